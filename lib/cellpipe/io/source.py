@@ -1,0 +1,105 @@
+"""What every format gives a reader: frames on demand, and what the file says about them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cellpipe import InputError
+from cellpipe.model import Grid, Runs, Sequence
+from cellpipe.model.runs import encode
+from cellpipe.model.track_table import lineage_of, violations
+from cellpipe.parallel import ordered_map
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read an input: the commands' shared options.
+
+    With `axes_if_unclear`, `axes` yields to metadata that settles the matter.
+    """
+
+    axes: str | None = None
+    channel: int | None = None
+    spacing: tuple[float, ...] | None = None
+    workers: int = 1
+    axes_if_unclear: bool = False
+    masks: bool = True
+
+    @property
+    def secondary(self) -> "Reading":
+        """How to read an input that goes with the main one."""
+        return replace(self, axes_if_unclear=True, spacing=None)
+
+
+@contextmanager
+def blame(name: str) -> Iterator[None]:
+    """Put `name` before the message of an input error, and turn a decoder's failure into one."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except MemoryError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise InputError(f"{name}: cannot be read, as it is damaged or cut short ({error}); write it again") from None
+
+
+def threads(grid: Grid, workers: int) -> int:
+    """As many of the workers as can hold a frame each in about 2 GB."""
+    return max(1, min(workers, 2**28 // grid.voxels))
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An opened movie of masks or images.
+
+    Attributes
+    ----------
+    slabs : gives frame t, whole or cut along its first axis.
+    tracks : the rows (label, first frame, last frame, parent), if the movie has a lineage.
+    """
+
+    name: str
+    grid: Grid
+    slabs: Callable[[int], Iterable[np.ndarray]]
+    tracks: np.ndarray | None = None
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    link_columns: dict[str, np.ndarray] = field(default_factory=dict)
+    history: tuple[str, ...] = ()
+
+    def frame(self, t: int) -> np.ndarray:
+        with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
+            slabs = list(self.slabs(t))
+        return slabs[0] if len(slabs) == 1 else np.concatenate(slabs)
+
+    def masks(self, workers: int) -> Sequence:
+        """The frames as masks, without their lineage."""
+
+        def runs(t: int) -> Runs:
+            tables, offset = [], t * self.grid.voxels
+            with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
+                for slab in self.slabs(t):
+                    tables.append(encode(slab, offset))
+                    offset += slab.size
+            return Runs.concatenate(tables)
+
+        frames = ordered_map(runs, range(self.grid.frames), threads(self.grid, workers))
+        masks = Sequence.from_runs(self.grid, frames)
+        return replace(masks, objects=masks.objects.with_columns(**self.columns), history=self.history)
+
+    def violations(self, masks: Sequence) -> Iterator[str]:
+        if self.tracks is not None:
+            yield from violations(self.tracks, masks.labels, masks.objects.frame, self.grid.numbers)
+
+    def tracked(self, masks: Sequence) -> Sequence:
+        """This source's `masks` with its lineage, if it has one."""
+        if self.tracks is None:
+            return masks
+        if fault := next(self.violations(masks), None):
+            raise InputError(f"{self.name}: {fault}; check-tracks lists all that must be mended")
+        lineage = replace(lineage_of(self.tracks, masks.labels), columns=self.link_columns)
+        return replace(masks, lineage=lineage, given_labels=None)
