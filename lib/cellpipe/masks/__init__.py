@@ -1,0 +1,1 @@
+"""Changing masks: merging, splitting, and drawing them into gaps."""
