@@ -1,0 +1,7 @@
+"""Integer programs, built from arrays and solved exactly."""
+
+from cellpipe.solve.packing import pack
+from cellpipe.solve.program import Program
+from cellpipe.solve.solver import Solver
+
+__all__ = ["Program", "Solver", "pack"]
