@@ -1,0 +1,1 @@
+"""Linking masks into lineages."""

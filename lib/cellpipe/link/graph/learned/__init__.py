@@ -1,0 +1,1 @@
+"""The graph tracker with learned costs: small networks over scale-free features."""

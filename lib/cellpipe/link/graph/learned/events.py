@@ -1,0 +1,115 @@
+"""The costs of events: minus the log-odds that the networks give them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellpipe.groups import largest, pairs, rank, rival
+from cellpipe.link.graph.learned.fragments import common_partner, union
+from cellpipe.link.graph.learned.links import Links
+from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, table
+from cellpipe.link.graph.learned.scene import log
+from cellpipe.link.graph.learned.survey import link_features
+from cellpipe.link.graph.matching import Events
+from cellpipe.neighbours import norm
+
+MOST_CELLS = 4  # in one clump
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """Log-odds of all events.
+
+    Attributes
+    ----------
+    move : for each link, that a cell follows it without dividing; over a gap, that is a skip.
+    sisters, divide : pairs of links from one object, and that a cell divides along them.
+    appear, vanish : for each object, that a cell in it has no predecessor, or no successor.
+    crowded : for each object, that it holds at least 2, 3, ... cells. Merges and splits are moves into and out of it.
+    """
+
+    links: Links
+    move: np.ndarray
+    sisters: np.ndarray
+    divide: np.ndarray
+    appear: np.ndarray
+    vanish: np.ndarray
+    crowded: np.ndarray
+
+    def events(self) -> list[Events]:
+        source, target = self.links.source, self.links.target
+        return [
+            Events.moves(source, target, -self.move),
+            Events(source[self.sisters[:, :1]], target[self.sisters], -self.divide),
+        ]
+
+
+def weigh(links: Links, divisions: bool, name: str) -> Asking[Odds]:
+    scene, source, target, size = links.scene, links.source, links.target, len(links.scene)
+    likeliest = np.flatnonzero(rank(source, -links.logit) < 4 * divisions)
+    sisters = likeliest[np.stack(pairs(source[likeliest]), axis=1)]
+    sisters = sisters[links.logit[sisters].sum(axis=1) > -7]
+    swap = links.logit[sisters[:, 1]] > links.logit[sisters[:, 0]]
+    sisters[swap] = sisters[swap, ::-1]
+    ids = (source[sisters[:, 0]], *target[sisters.T])
+    divide = (yield Question(f"{name}/divide", _division_features(links, sisters), ids, scene))[:, 0]
+
+    along = largest(sisters.ravel(), np.repeat(divide, 2), len(source), -SURE)
+    mother, daughter = (largest(end, along, size, -SURE) for end in (source, target))
+    features = table(link_features(links, links), along / 4, mother[source] / 4, daughter[target] / 4)
+    move = (yield Question(f"{name}/move", features, (source, target), scene))[:, 0]
+
+    head, tail = links.ends
+    blocks = [links.story, links.climate, mother / 4, daughter / 4, mother[tail] / 4, daughter[head] / 4]
+    for end in (target, source):
+        cells = np.bincount(end, chance(move), size)
+        blocks += [largest(end, move, size, -SURE) / 4, cells, cells[head if end is target else tail]]
+    odds = yield Question(f"{name}/objects", table(*blocks), (source, target), scene)
+    return Odds(links, move, sisters, divide, odds[:, 0], odds[:, 1], odds[:, 2:])
+
+
+def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
+    """The mother's past and age, the sisters' symmetry and future, and what else could explain them."""
+    scene, frame, (head, tail) = links.scene, links.scene.frame, links.ends
+    mother, (one, other) = links.source[sisters[:, 0]], links.target[sisters.T]
+    centre, _, hollow = union(scene, one, other)
+    radius, stretch, place = scene.radius[mother], scene.shape[0], scene.place
+    apart = place[one] - place[other]
+    distance = norm(apart) + 0.1
+    along = (apart[:, :, None] * apart[:, None, :]).reshape(len(one), place.shape[1] ** 2) / distance[:, None] ** 2
+    away = [norm(place[daughter] - place[mother]) for daughter in (one, other)]
+    both = np.log(scene.area[one] + scene.area[other])
+    # The age is counted in the cycles that the movie's rate of division implies.
+    age = (frame[mother] - frame[head[mother]] + 1) * np.exp(links.climate[mother, 0])
+    blocks = [
+        links.logit[sisters] / 4,
+        np.log(links.gap[sisters]),
+        links.behind.rival[sisters] / 4,
+        links.overlap[sisters] / scene.area[links.target[sisters]],
+        log(np.maximum(links.ahead.mass[mother] - links.ahead.share[sisters].sum(axis=1), 0), 0.2),
+        rival(mother, links.logit[sisters].sum(axis=1), len(scene), -2 * SURE) / 8,
+        log(age, 0.05),
+        both - scene.size[mother],
+        both - scene.size[links.behind.partner[links.behind.partner[mother]]],
+        log(norm(centre - place[mother]) / radius, 0.1),
+        log(norm(centre - place[mother]) / links.motion.step[mother], 0.3),
+        np.abs(away[0] - away[1]) / (away[0] + away[1] + 0.1),
+        log(distance / radius),
+        log(distance / (scene.radius[one] + scene.radius[other])),
+        hollow,
+        *(np.einsum("ni,ni->n", along, stretch[ids]) for ids in (mother, one, other)),
+        log(norm(stretch[one] - stretch[other]), 0.03),
+        common_partner(links, links.source, links.target, tail[one], tail[other]) / 4,
+        links.climate[mother],
+        links.story[mother],
+        (links.story[one] + links.story[other]) / 2,
+        np.abs(links.story[one] - links.story[other]),
+    ]
+    for _ in range(3):
+        blocks += [
+            log(np.abs(scene.size[one] - scene.size[other]), 0.05),
+            np.abs(scene.light[one] - scene.light[other]),
+        ]
+        one, other = links.ahead.partner[one], links.ahead.partner[other]
+        blocks.append(log(norm(place[one] - place[other]) / distance, 0.2))
+    return table(*blocks)

@@ -1,0 +1,114 @@
+"""Movies to fit on: annotated ones and simulated ones, thinned in time and damaged in several ways."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from cellpipe.degrade import degrade
+from cellpipe.filter import some_frames
+from cellpipe.groups import roots, take
+from cellpipe.link.graph.tracker import Image, with_intensity
+from cellpipe.metrics.matching import Matching, cover
+from cellpipe.model import Lineage, Objects, Runs, Sequence
+from cellpipe.parallel import ordered_map
+from cellpipe.simulate import Simulation, simulate
+
+MOST_OBJECTS = 8_000  # in one example
+
+Variant = tuple[int, float, float]
+"""The stride, the share of masks damaged, and the chance that an error lasts another frame."""
+
+CLEAN: tuple[Variant, ...] = ((1, 0, 0), (2, 0, 0), (1, 0, 0), (3, 0, 0), (1, 0, 0), (5, 0, 0), (4, 0, 0))
+DAMAGED: tuple[Variant, ...] = (
+    *((1, 0.03, 0.5), (1, 0.07, 0), (1, 0.12, 0), (1, 0.2, 0)),
+    *((1, 0.1, 0.7), (1, 0.25, 0.85), (2, 0.08, 0), (3, 0.05, 0.3)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """Masks to track, and the true cells with their lineage."""
+
+    masks: Objects
+    truth: Sequence
+
+
+def examples_from(
+    annotated: Iterable[tuple[Sequence, Objects, Image | None]], simulated: int, seed: int, workers: int
+) -> list[Example]:
+    """Variants of each annotated movie, given as its tracked markers, masks and images, and of `simulated` ones."""
+    examples = []
+    for markers, masks, image in annotated:
+        rng = np.random.default_rng(seed)
+        examples += _variants(masks, _outlined(markers, masks), image, CLEAN + DAMAGED, rng)
+    return [*examples, *chain(*ordered_map(lambda number: _simulated(number, seed), range(simulated), workers))]
+
+
+def _outlined(markers: Sequence, masks: Objects) -> Sequence:
+    """Give each true cell its mask as its outline where it has one to itself, and keep its marker elsewhere."""
+    assert markers.lineage is not None
+    match = Matching(markers, Sequence(masks)).sole
+    alone, bare = np.flatnonzero(match >= 0), np.flatnonzero(match < 0)
+    outlines, (index, owner) = masks.runs_of(match[alone]), markers.objects.runs_of(bare).pixels()
+    free = ~np.isin(masks.at(index), match[alone])
+    kept = Runs.of_pixels(index[free], bare[owner[free]], masks.grid.shape[-1])
+    cells, was = Objects.from_runs(masks.grid, Runs.concatenate([outlines._replace(owner=alone[outlines.owner]), kept]))
+    now = np.full(len(match), -1)
+    now[was] = np.arange(len(was))
+    ancestor = take(roots(np.where(now < 0, markers.lineage.parent, -1)), markers.lineage.parent)
+    return Sequence(cells, Lineage.from_parents(take(now, ancestor[was]), cells.frame))
+
+
+def _variants(
+    masks: Objects, truth: Sequence, image: Image | None, variants: Iterable[Variant], rng: np.random.Generator
+) -> Iterator[Example]:
+    """A stretch of the movie for each variant. Half of them go without the images."""
+    numbers, counts = truth.grid.numbers, np.diff(masks.bounds)
+    for stride, fraction, persistence in variants:
+        if len(numbers) <= 2 * stride or not len(masks):
+            continue
+        nearby = np.argsort(np.abs(np.arange(len(numbers)) - rng.choice(masks.frame)), kind="stable")
+        nearby = nearby[: max(8 * stride, np.searchsorted(np.cumsum(counts[nearby]), MOST_OBJECTS * stride) + 1)]
+        frames = range(nearby.min() + rng.integers(stride), nearby.max() + 1, stride)
+        span = numbers[frames[0]], numbers[frames[-1]], stride
+        part, cells = some_frames(Sequence(Objects(masks.grid, masks.runs)), *span).objects, some_frames(truth, *span)
+        if fraction:
+            part = _damaged(part, cells, fraction, persistence, rng)
+        if image and rng.random() < 0.5:
+            part = with_intensity(part, lambda t, frames=frames: image(frames[t]), 1)  # type: ignore[misc]
+        if len(part):
+            yield Example(part, cells)
+
+
+def _damaged(masks: Objects, truth: Sequence, fraction: float, persistence: float, rng: np.random.Generator) -> Objects:
+    assert truth.lineage is not None
+    match, _ = cover(truth.objects, masks)
+    parent = np.full(len(masks), -1)
+    parent[match[match >= 0]] = take(match, truth.lineage.parent)[match >= 0]
+    tracked = Sequence(masks, Lineage.from_parents(parent, masks.frame))
+    return degrade(tracked, "mixed", fraction, int(rng.integers(2**31)), persistence)[0].objects
+
+
+def _simulated(number: int, seed: int) -> list[Example]:
+    """A clean and a damaged variant of a simulated movie: nuclei, tissue or rods, in 2D or 3D, slow or fast."""
+    rng = np.random.default_rng([seed, number])
+    kind = ("nuclei", "nuclei", "tissue", "nuclei", "rods", "nuclei", "nuclei")[number % 7]
+    depth = float(rng.choice([2, 5])) if number % 4 == 3 else 0
+    radius, cells = rng.uniform(5, 8) if depth else rng.uniform(4, 10), int(rng.integers(15, 70))
+    cover = {"nuclei": rng.uniform(0.03, 0.35), "tissue": 0.75, "rods": rng.uniform(0.08, 0.35)}[kind]
+    side = int(radius * np.sqrt(np.pi * cells / cover * (0.3 if depth else 1)))
+    settings = Simulation(
+        shape=(int(5 * radius / depth) + 1, side, side) if depth else (side, side),
+        frames=40,
+        cells=cells,
+        seed=int(rng.integers(2**31)),
+        kind=kind,
+        radius=radius,
+        speed=float(np.exp(rng.uniform(np.log(0.06), np.log(0.9 if kind == "nuclei" else 0.4)))),
+        cycle=rng.uniform(15, 70),
+        spacing=(depth, 1, 1) if depth else (),
+    )
+    movie, variants = simulate(settings), (CLEAN[rng.integers(4)], DAMAGED[rng.integers(len(DAMAGED))])
+    return list(_variants(movie.truth.objects, movie.truth, movie.image, variants, rng))

@@ -1,0 +1,65 @@
+"""Fitting a cost model: track all examples in step, and fit each network when its question first comes up."""
+
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+
+from cellpipe import InputError
+from cellpipe.link.graph.learned.answers import Answers
+from cellpipe.link.graph.learned.descent import fit_network
+from cellpipe.link.graph.learned.examples import Example
+from cellpipe.link.graph.learned.linker import link
+from cellpipe.link.graph.learned.network import Question, run
+from cellpipe.link.graph.learned.scene import Scene
+from cellpipe.link.graph.settings import Settings
+from cellpipe.link.stage import stage_offsets
+from cellpipe.parallel import ordered_map
+from cellpipe.solve import Solver
+
+HIDDEN = (48, 24)
+STEPS = 6000
+
+
+class _Pupil:
+    """One example on its way through the tracker."""
+
+    def __init__(self, example: Example, untangle: bool) -> None:
+        self.truth = example.truth
+        self.asking = link(example.masks, stage_offsets(example.masks), Settings(untangle=untangle), Solver())
+        self.question: Question | None = next(self.asking)
+        self.answers: Answers | None = None
+
+    def right_answers(self) -> np.ndarray:
+        assert self.question is not None and self.truth.lineage is not None
+        objects = cast(Scene, self.question.about).objects
+        if self.answers is None or self.answers.objects is not objects:
+            self.answers = Answers(objects, self.truth.objects, self.truth.lineage)
+        return self.answers(self.question)
+
+    def proceed(self, layers: list[np.ndarray]) -> None:
+        assert self.question is not None
+        try:
+            self.question = self.asking.send(run(layers, self.question.features))
+        except StopIteration:
+            self.question = None
+
+
+def fit(
+    examples: list[Example], seed: int = 0, workers: int = 1, report: Callable[[str], None] = lambda name: None
+) -> dict[str, list[np.ndarray]]:
+    """The networks of a `CostModel`. Each is fitted on just what the earlier ones will hand it."""
+    rng, networks = np.random.default_rng(seed), {}
+    # Some examples skip the repair, so that the last round also knows the masks that --keep-masks leaves it.
+    pupils = [_Pupil(example, untangle=number % 7 < 6) for number, example in enumerate(examples)]
+    while pupils[0].question is not None:
+        name = pupils[0].question.name
+        report(name)
+        asked = [pupil for pupil in pupils if pupil.question and pupil.question.name == name]
+        features = np.concatenate([pupil.question.features for pupil in asked if pupil.question])
+        if not len(features):
+            raise InputError(f"the sequences hold no example for {name!r}; give more, or add simulated ones")
+        answers = np.concatenate(list(ordered_map(_Pupil.right_answers, asked, workers)))
+        networks[name] = layers = fit_network(features, answers, HIDDEN, min(STEPS, 200 + len(features) // 6), rng)
+        list(ordered_map(lambda pupil, layers=layers: pupil.proceed(layers), asked, workers))
+    return networks

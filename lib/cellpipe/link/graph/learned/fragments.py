@@ -1,0 +1,102 @@
+"""Which touching objects are parts of one cell."""
+
+import numpy as np
+
+from cellpipe.groups import components, find, join, largest, take
+from cellpipe.link.graph.learned.links import Links
+from cellpipe.link.graph.learned.network import SURE, Asking, Question, table
+from cellpipe.link.graph.learned.scene import Scene, log, outline
+from cellpipe.model.runs import overlaps, shifted
+from cellpipe.neighbours import norm
+
+BRIEF = 12  # frames; fragments that last longer are taken for cells
+CONVINCED = 0.5  # the log-odds at which two masks are merged
+
+
+def fragment_groups(links: Links, name: str) -> Asking[np.ndarray]:
+    """A number for each object that the fragments of one cell share."""
+    one, other, contact = _touching(links)
+    logit = yield Question(f"{name}/fragments", _features(links, one, other, contact), (one, other), links.scene)
+    same = logit[:, 0] > CONVINCED
+    return components(one[same], other[same], len(links.scene))
+
+
+def _touching(links: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs at most a pixel apart, the larger first, of which one has a brief tracklet; and their contact."""
+    scene, (head, tail) = links.scene, links.ends
+    objects, size, (neighbour, distance) = scene.objects, len(scene), scene.neighbours
+    reach = 2.2 * np.sqrt(np.einsum("nii->n", objects.covariance)) + 1
+    close = (distance < reach[:, None] + reach[neighbour]).any(axis=1)
+    suspects = np.flatnonzero(close & (scene.frame[tail] - scene.frame[head] < BRIEF))
+    runs, axes = objects.runs_of(suspects), np.eye(objects.grid.ndim + 1, dtype=int)
+    keys, faces, steps = [], [], []
+    for axis, scale in enumerate(objects.grid.scale, 1):
+        for step in (-1, 1) if scale > 1.5 else (-2, -1, 1, 2):
+            offset = np.broadcast_to(step * axes[axis], (len(suspects), len(axes)))
+            own, other, shared = overlaps(shifted(runs, offset, objects.grid), objects.runs)
+            own = suspects[own]
+            # Two suspects see each other; count the contact once.
+            counts = (own != other) & ((own < other) | (find(suspects, other) < 0))
+            keys.append((np.minimum(own, other) * size + np.maximum(own, other))[counts])
+            faces.append(shared[counts] * objects.grid.scale.prod() / scale)
+            steps.append(np.full(counts.sum(), abs(step) - 1))
+    key, pair = np.unique(np.concatenate(keys), return_inverse=True)
+    contact = np.bincount(2 * pair + np.concatenate(steps), np.concatenate(faces), 2 * len(key)).reshape(-1, 2)
+    one, other = key // size, key % size
+    swap = scene.area[other] > scene.area[one]
+    return np.where(swap, other, one), np.where(swap, one, other), contact
+
+
+def union(scene: Scene, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centre, the stretch and the hollowness of two objects taken together."""
+    objects, ndim = scene.objects, scene.objects.grid.ndim
+    share = (scene.area[one] / (scene.area[one] + scene.area[other]))[:, None]
+    apart, weight = scene.place[one] - scene.place[other], share[..., None]
+    covariance = weight * objects.covariance[one] + (1 - weight) * objects.covariance[other]
+    covariance += weight * (1 - weight) * apart[:, :, None] * apart[:, None, :]
+    radius = (objects.radius[one] ** ndim + objects.radius[other] ** ndim) ** (1 / ndim)
+    return scene.place[other] + share * apart, *outline(covariance, radius)
+
+
+def _features(links: Links, one: np.ndarray, other: np.ndarray, contact: np.ndarray) -> np.ndarray:
+    scene, size = links.scene, len(links.scene)
+    centre, stretch, hollow = union(scene, one, other)
+    both, apart = np.log(scene.area[one] + scene.area[other]), norm(scene.place[one] - scene.place[other])
+    blocks = [
+        log(contact / (2 * scene.radius[other, None]) ** (scene.objects.grid.ndim - 1), 0.1),
+        log(apart / (scene.radius[one] + scene.radius[other])),
+        both - scene.size[one],
+        norm(stretch),
+        hollow,
+        np.abs(scene.light[one] - scene.light[other]),
+        links.climate[one],
+        links.story[one],
+        links.story[other],
+    ]
+    for side, far, end in zip((links.behind, links.ahead), (links.ahead, links.behind), links.ends):
+        blocks += [
+            common_partner(links, side.own, side.other, *ids) / 4 for ids in ((one, other), (end[one], end[other]))
+        ]
+        partner, next_partner = side.partner[one], side.partner[other]
+        blocks += [
+            scene.size[partner] - both,
+            scene.size[side.partner[partner]] - both,
+            log(far.mass[partner], 0.2),
+            log(norm(scene.place[partner] - centre) / links.motion.step[one], 0.3),
+            log(norm(scene.shape[0][partner] - stretch), 0.03),
+            scene.shape[1][partner] - hollow,
+            log(norm(scene.place[partner] - scene.place[next_partner]) / (apart + 0.1), 0.2),
+            log(
+                norm(scene.place[side.partner[partner]] - scene.place[side.partner[next_partner]]) / (apart + 0.1), 0.2
+            ),
+        ]
+    return table(*blocks)
+
+
+def common_partner(links: Links, own: np.ndarray, far: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The log-odds of the weaker link in the best pair of links from `one` and `other` to one object."""
+    size = len(links.scene)
+    pair, link = join(one, own)
+    order = np.argsort(key := own * size + far)
+    twin = take(links.logit[order], find(key[order], other[pair] * size + far[link]), -SURE)
+    return largest(pair, np.minimum(links.logit[link], twin), len(one), -SURE)

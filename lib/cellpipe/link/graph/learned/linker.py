@@ -1,0 +1,74 @@
+"""Three rounds: merge the fragments, split the clumps, and link what is then one cell to a mask."""
+
+
+import numpy as np
+
+from cellpipe.groups import find, largest
+from cellpipe.link.graph.learned.events import Odds, weigh
+from cellpipe.link.graph.learned.fragments import fragment_groups
+from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, table
+from cellpipe.link.graph.learned.scene import Scene
+from cellpipe.link.graph.learned.survey import survey
+from cellpipe.link.graph.matching import Events, choose, links_of, parents
+from cellpipe.link.graph.settings import Settings
+from cellpipe.masks.edit import merge
+from cellpipe.masks.split import split_clumps
+from cellpipe.model import Objects
+from cellpipe.solve import Solver
+
+IMPLAUSIBLE = -6.0  # the log-odds below which an object is never taken for a clump
+
+Columns = dict[str, np.ndarray]
+
+
+def link(
+    objects: Objects, stage: np.ndarray, settings: Settings, solver: Solver
+) -> Asking[tuple[Objects, np.ndarray, Columns]]:
+    """The objects after untangling, their parents, and how far each link and division can be trusted."""
+    if settings.untangle:
+        links = yield from survey(Scene(objects, stage), settings, "merge")
+        objects, _ = merge(objects, (yield from fragment_groups(links, "merge")))
+        links = yield from survey(Scene(objects, stage), settings, "split")
+        objects = _without_clumps((yield from weigh(links, settings.divisions, "split")), solver)
+    links = yield from survey(Scene(objects, stage), settings, "final")
+    odds = yield from weigh(links, settings.divisions, "final")
+    chosen, _ = choose(odds.events(), -odds.appear, -odds.vanish, objects.frame, solver)
+    return objects, parents(chosen, len(objects)), (yield from _confidence(odds, chosen))
+
+
+def _without_clumps(odds: Odds, solver: Solver) -> Objects:
+    """Match and untangle in one program: an object may hold several cells, and cells are conserved."""
+    objects, (moves, divisions) = odds.links.scene.objects, odds.events()
+    crowded, level = np.nonzero(odds.crowded > IMPLAUSIBLE)
+    options = [moves, divisions]
+    for more in odds.crowded.T > IMPLAUSIBLE:
+        together = moves.rows(more[moves.sources[:, 0]] & more[moves.targets[:, 0]])
+        options.append(Events(together.sources, together.targets, np.maximum(together.cost, 0) + 0.01))
+    extra_cells = crowded, -odds.crowded[crowded, level]
+    chosen, cells = choose(options, -odds.appear, -odds.vanish, objects.frame, solver, extra_cells)
+    key = np.unique(np.ravel_multi_index(links_of(chosen), (len(objects),) * 2))
+    return split_clumps(objects, cells, key // len(objects), key % len(objects))[0]
+
+
+def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:
+    links, scene, size = odds.links, odds.links.scene, len(odds.links.scene)
+    source, target = links_of(chosen)
+    row = find(links.source * size + links.target, source * size + target)
+    event = np.concatenate([np.repeat(-kind.cost, kind.targets.shape[1]) for kind in chosen])
+    divides = np.arange(len(source)) >= len(chosen[0].cost)
+    doubt = [largest(end, -links.logit[row], size, -SURE) for end in (source, target)]
+    features = table(
+        *(values / 4 for values in (event, links.logit[row], links.ahead.rival[row], links.behind.rival[row])),
+        *(
+            values / 4
+            for values in (odds.move[row], odds.vanish[source], odds.appear[target], doubt[0][target], doubt[1][source])
+        ),
+        *(values[end] for end in (source, target) for values in (odds.crowded[:, 0] / 4, scene.looks[:, 0])),
+        np.log(links.gap[row]),
+        divides,
+        links.climate[source],
+    )
+    right = chance((yield Question("confidence", features, (source, target), scene))[:, 0])
+    confidence, division_confidence = np.full((2, size), np.nan, np.float32)
+    confidence[target], division_confidence[target[divides]] = right, chance(event[divides])
+    return {"confidence": confidence, "division_confidence": division_confidence}

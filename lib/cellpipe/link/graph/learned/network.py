@@ -1,0 +1,92 @@
+"""Small fully connected networks: what they are asked, how they answer, and the file that holds them."""
+
+import io
+import re
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from cellpipe import InputError
+
+FORMAT_VERSION = 1
+SURE = 9.0  # log-odds are cut off here
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Rows of features for the network called `name`. `ids` are the objects that each row is about."""
+
+    name: str
+    features: np.ndarray
+    ids: tuple[np.ndarray, ...]
+    about: object
+
+
+Asking = Generator[Question, np.ndarray, Result]
+"""A computation that yields questions and is sent their log-odds. Tracking answers them, and fitting learns to."""
+
+
+def table(*blocks: np.ndarray) -> np.ndarray:
+    """Columns and blocks of columns side by side, in single precision."""
+    return np.concatenate([block[:, None] if block.ndim == 1 else block for block in blocks], axis=1, dtype=np.float32)
+
+
+def chance(logit: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logit))
+
+
+def run(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
+    """Log-odds, one column for each output. A layer's last row is its bias, and ReLU lies between layers."""
+    answer = np.empty((len(features), layers[-1].shape[1]), np.float32)
+    for start in range(0, len(features), 4096):
+        values = features[start : start + 4096]
+        for depth, layer in enumerate(layers):
+            values = (np.maximum(values, 0, out=values) if depth else values) @ layer[:-1]
+            values += layer[-1]
+        answer[start : start + 4096] = values
+    return np.clip(answer, -SURE, SURE, out=answer)
+
+
+@dataclass(frozen=True, eq=False)
+class CostModel:
+    """A network for each question, and a line on what they were fitted on."""
+
+    networks: dict[str, list[np.ndarray]]
+    fitted_on: str = ""
+
+    def answer(self, asking: Asking[Result]) -> Result:
+        try:
+            question = next(asking)
+            while True:
+                layers = self.networks.get(question.name)
+                if layers is None or len(layers[0]) != question.features.shape[1] + 1:
+                    raise InputError(f"the cost model has no network that fits {question.name!r}; run fit-costs again")
+                logits = run(layers, question.features)
+                del question
+                question = asking.send(logits)
+        except StopIteration as finished:
+            return finished.value
+
+    def to_bytes(self) -> bytes:
+        """A NumPy archive of plain arrays."""
+        arrays = {f"{name}#{i}": layer for name, layers in self.networks.items() for i, layer in enumerate(layers)}
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, cellpipe_costs=FORMAT_VERSION, fitted_on=self.fitted_on, **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "CostModel":
+        archive = np.load(io.BytesIO(data), allow_pickle=False) if data.startswith(b"PK") else {}
+        if "cellpipe_costs" not in archive:
+            raise InputError("it is no cost model; fit-costs writes one")
+        if (version := int(archive["cellpipe_costs"])) > FORMAT_VERSION:
+            raise InputError(f"it has format version {version}, past {FORMAT_VERSION}; upgrade cellpipe")
+        networks: dict[str, list[np.ndarray]] = {}
+        for key in archive:
+            if match := re.fullmatch(r"(.+)#\d+", key):
+                networks.setdefault(match[1], []).append(archive[key])
+        return cls(networks, str(archive["fitted_on"]))

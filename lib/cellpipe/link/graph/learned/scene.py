@@ -1,0 +1,126 @@
+"""The objects as the networks see them: in units of the movie's own cell size and step."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cellpipe.groups import rank, take
+from cellpipe.link.graph.learned.network import table
+from cellpipe.model import Objects
+from cellpipe.neighbours import around
+
+NEIGHBOURS = 5
+
+
+def log(values: np.ndarray, floor: float = 0.02) -> np.ndarray:
+    """A logarithm for ratios that may be 0."""
+    return np.log(values.astype(np.float32) + np.float32(floor))
+
+
+def trend(frame: np.ndarray, value: np.ndarray, frames: int, weight: np.ndarray | None = None) -> np.ndarray:
+    """For each frame, the mean of `value` over the nearby frames, drawn toward the movie's mean where data is thin."""
+    weight = np.ones(len(frame)) if weight is None else weight
+    sums, counts = (np.bincount(frame, amount, frames) for amount in (value * weight, weight))
+    kernel = np.exp(-np.abs(np.arange(-30, 31)) / 4)
+    near_sums, near_counts = (np.convolve(amount, kernel)[30:-30] for amount in (sums, counts))
+    return (near_sums + 20 * sums.sum() / max(counts.sum(), 1e-9)) / (near_counts + 20)
+
+
+def outline(covariance: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A shape's stretch, as a tensor without trace, and how much less it fills than its ellipse (0 for an ellipse)."""
+    ndim = covariance.shape[1]
+    stretch = covariance / np.einsum("nii->n", covariance)[:, None, None] - np.eye(ndim) / ndim
+    if ndim == 2:
+        volume = covariance[:, 0, 0] * covariance[:, 1, 1] - covariance[:, 0, 1] ** 2
+    else:
+        volume = np.linalg.det(covariance)
+    hollow = np.log(np.maximum(volume, 1e-9)) / 2 + ndim * np.log(np.sqrt(ndim + 2) / radius)
+    return stretch.reshape(-1, ndim * ndim).astype(np.float32), log(np.maximum(hollow, 0), 0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Objects, and the stage's offset in each frame."""
+
+    objects: Objects
+    stage: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    @property
+    def frame(self) -> np.ndarray:
+        return self.objects.frame
+
+    def trend(self, ids: np.ndarray, value: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
+        """For every object, the typical `value` of the objects `ids` around its time."""
+        return trend(self.frame[ids], value, self.objects.grid.frames, weight)[self.frame].astype(np.float32)
+
+    @cached_property
+    def place(self) -> np.ndarray:
+        """Positions with the stage's jumps taken out."""
+        return (self.objects.position - self.stage[self.frame]).astype(np.float32)
+
+    @cached_property
+    def area(self) -> np.ndarray:
+        return self.objects.area.astype(np.float32)
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        """The logarithm of the area."""
+        return np.log(self.area)
+
+    @cached_property
+    def radius(self) -> np.ndarray:
+        return self.objects.radius.astype(np.float32)
+
+    @cached_property
+    def typical_radius(self) -> np.ndarray:
+        """Around each object's time, without the specks and the largest clumps."""
+        place = (rank(self.frame, self.radius) + 0.5) / np.diff(self.objects.bounds)[self.frame]
+        return np.exp(self.trend(np.arange(len(self)), np.log(self.radius), 1.0 * (place >= 0.25) * (place <= 0.9)))
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        return around(self.place, self.frame, NEIGHBOURS)
+
+    @cached_property
+    def shape(self) -> tuple[np.ndarray, np.ndarray]:
+        return outline(self.objects.covariance, self.objects.radius)
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return np.linalg.inv(self.objects.covariance).astype(np.float32)
+
+    @cached_property
+    def light(self) -> np.ndarray:
+        """Brightness and contrast against the other objects of the frame; 0 without images."""
+        if (intensity := self.objects.columns.get("intensity")) is None:
+            return np.zeros((len(self), 2), np.float32)
+        count = np.bincount(self.frame)[self.frame]
+        mean, spread = intensity.T
+        unit = np.median(spread) + 1e-6 * np.abs(mean).max() + 1e-30
+        light = [np.arcsinh((mean - np.bincount(self.frame, mean)[self.frame] / count) / unit), log(spread / unit, 0.1)]
+        return table(*light)
+
+    @cached_property
+    def looks(self) -> np.ndarray:
+        """Features of each object on its own."""
+        objects, grid, (stretch, hollow), everyone = self.objects, self.objects.grid, self.shape, np.arange(len(self))
+        extent = (np.array(grid.shape) - 1) * grid.scale
+        to_side = np.minimum(objects.position, extent - objects.position)[:, -2:]
+        half_width = 2 * np.sqrt(np.einsum("nii->ni", objects.covariance))[:, -2:]
+        neighbour, distance = (column[:, 0] for column in self.neighbours)
+        elongation = np.sqrt(np.einsum("ni,ni->n", stretch, stretch))
+        return table(
+            grid.ndim * np.log(self.radius / self.typical_radius),
+            elongation,
+            elongation - self.trend(everyone, elongation),
+            hollow,
+            hollow - self.trend(everyone, hollow),
+            log(np.minimum(np.minimum(*to_side.T) / self.typical_radius, 8), 0.2),
+            np.minimum(np.minimum(*(to_side / half_width).T), 2),
+            log(np.minimum(distance / (self.radius + take(self.radius, neighbour, 0)), 4)),
+            self.light,
+        )

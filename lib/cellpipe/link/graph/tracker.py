@@ -1,0 +1,84 @@
+"""From masks to a lineage with repaired masks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.resources import files
+from typing import Literal
+
+import numpy as np
+
+from cellpipe.groups import take
+from cellpipe.link.graph.learned import linker as learned
+from cellpipe.link.graph.learned.network import CostModel
+from cellpipe.link.graph.paper import linker as paper
+from cellpipe.link.graph.settings import Settings
+from cellpipe.link.stage import stage_offsets
+from cellpipe.masks.edit import Repair, repairs
+from cellpipe.masks.fill import fill_gaps
+from cellpipe.model import Grid, Lineage, Objects, Sequence
+from cellpipe.parallel import ordered_map
+from cellpipe.solve import Solver
+
+Image = Callable[[int], np.ndarray]
+Costs = Literal["learned", "paper"] | CostModel
+
+
+def shipped_model() -> CostModel:
+    return CostModel.from_bytes(files("cellpipe.link.graph.learned").joinpath("costs.npz").read_bytes())
+
+
+def with_intensity(objects: Objects, image: Image, workers: int) -> Objects:
+    """The objects with their "intensity" column measured."""
+    rows = ordered_map(lambda t: objects.intensity(t, image(t)), range(objects.grid.frames), workers)
+    return objects.with_columns(intensity=np.concatenate(list(rows)).astype(np.float32))
+
+
+def track_graph(
+    sequence: Sequence,
+    settings: Settings = Settings(),  # noqa: B008
+    costs: Costs = "learned",
+    image: Image | None = None,
+    solver: Solver | None = None,
+    workers: int = 1,
+) -> Sequence:
+    """Link a sequence's masks into a lineage, and repair them. Its labels and its own lineage are ignored.
+
+    `image` gives the raw frame for each index. The result's objects have a "repair" column (`Repair`). With learned
+    costs its links have a "confidence" and, where they belong to a division, a "division_confidence".
+    """
+    given, solver = sequence.objects, solver or Solver()
+    intensity = {name: column for name, column in given.columns.items() if name == "intensity"}
+    objects, parent, columns = Objects(_isotropic(given), given.runs, intensity), np.zeros(0, int), {}
+    if len(objects):
+        stage = stage_offsets(objects)
+        if costs == "paper":
+            objects, parent = paper.link(objects, stage, settings, solver, image, workers)
+        else:
+            model = costs if isinstance(costs, CostModel) else shipped_model()
+            objects = with_intensity(objects, image, workers) if image else objects
+            objects, parent, columns = model.answer(learned.link(objects, stage, settings, solver))
+        if settings.fill:
+            objects, parent, link = fill_gaps(objects, parent, stage)
+            columns = {name: column[link] for name, column in columns.items()}
+    lineage = Lineage.from_parents(parent, objects.frame, **columns)
+    if "division_confidence" in columns:
+        columns["division_confidence"][take(lineage.children, parent, 0) < 2] = np.nan
+    kept = {} if repairs(objects).any() else given.columns
+    return Sequence(
+        Objects(given.grid, objects.runs, kept | {"repair": repairs(objects)}), lineage, None, sequence.history
+    )
+
+
+def _isotropic(objects: Objects) -> Grid:
+    """The grid to measure on. A 3D movie without a spacing gets the z spacing that makes its typical cell round."""
+    grid = objects.grid
+    if grid.ndim == 2 or grid.unit or set(grid.spacing) != {1} or not len(objects):
+        return grid
+    depth, height, width = np.sqrt(np.median(np.einsum("nii->ni", objects.covariance), axis=0))
+    ratio = np.sqrt(height * width) / depth
+    return replace(grid, spacing=(ratio, 1, 1)) if ratio > 1.3 else grid
+
+
+def count_repairs(objects: Objects) -> dict[str, int]:
+    """How many of a result's masks were merged from fragments, split off clumps, and added."""
+    return {str(kind.name).lower(): int(np.count_nonzero(repairs(objects) & kind.value)) for kind in Repair}

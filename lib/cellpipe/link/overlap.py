@@ -1,0 +1,28 @@
+"""Linking by largest overlap: the dissertation's baseline (section 2.2.1), after Lux and Matula."""
+
+import numpy as np
+
+from cellpipe.groups import best, rank
+from cellpipe.link.stage import overlaps_ahead, stage_jumps
+from cellpipe.model import Lineage, Sequence
+
+
+def track_overlap(sequence: Sequence, min_overlap: float = 0.0) -> Sequence:
+    """Give each object the parent that it overlaps most in the frame before. No mask changes.
+
+    The overlap must be at least `min_overlap` of the object. A parent keeps the two children that it overlaps most.
+
+    >>> track_overlap(Sequence.from_array(np.array([[[1, 1, 1]], [[4, 0, 5]]]))).lineage.parent
+    array([-1,  0,  0])
+    """
+    objects = sequence.objects
+    ahead = overlaps_ahead(objects)
+    jumps = stage_jumps(objects, ahead)
+    source, target, shared = overlaps_ahead(objects, jumps[objects.frame]) if jumps.any() else ahead
+    link = best(target, shared, len(objects))
+    link = link[link >= 0]
+    link = link[shared[link] >= min_overlap * objects.area[target[link]]]
+    link = link[rank(source[link], -shared[link]) < 2]
+    parent = np.full(len(objects), -1)
+    parent[target[link]] = source[link]
+    return Sequence(objects, Lineage.from_parents(parent, objects.frame), history=sequence.history)

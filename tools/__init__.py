@@ -1,0 +1,1 @@
+"""The commands: each parses its options, reads, calls the library and writes."""

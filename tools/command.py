@@ -1,0 +1,225 @@
+"""What all commands share: the grammar, the common options, and how they end."""
+
+import argparse
+import math
+import os
+import re
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from argparse_dataclass import ArgumentParser
+
+from cellpipe import InputError, __version__
+
+if TYPE_CHECKING:
+    from cellpipe.io import Reading
+    from cellpipe.model import Sequence
+
+
+def option(default: Any, text: str, metavar: str | None = None, **settings: Any) -> Any:
+    """A field of an options class. Its help ends with its default."""
+    shown = "" if default is None or isinstance(default, bool | tuple) else f" (default: {default})"
+    return field(default=default, metadata={"help": text + shown, "metavar": metavar, **settings})
+
+
+def number(kind: type, low: float, high: float = math.inf, *, above: bool = False) -> Callable[[str], Any]:
+    """A parser of numbers from `low`, or `above` it, to `high`."""
+
+    def parse(text: str) -> Any:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not (low <= value <= high and math.isfinite(value)) or (above and value == low):
+            what = f"{'whole ' * (kind is int)}number {'above' if above else 'from'} {low:g}"
+            raise argparse.ArgumentTypeError(f"{text!r} is no {what}" + f" to {high:g}" * (high < math.inf))
+        return value
+
+    return parse
+
+
+def several(parse: Callable[[str], Any], *counts: int) -> Callable[[str], tuple]:
+    """A parser of values separated by commas."""
+
+    def parse_all(text: str) -> tuple:
+        if len(parts := text.split(",")) not in counts:
+            raise argparse.ArgumentTypeError(f"{text!r} must be {' or '.join(map(str, counts))} values with commas")
+        return tuple(map(parse, parts))
+
+    return parse_all
+
+
+def _axes(text: str) -> str:
+    if not re.fullmatch(r"(?=.*Y)(?=.*X)[TCZYX]+", axes := text.upper()) or len(set(axes)) < len(axes):
+        raise argparse.ArgumentTypeError(f"{text!r} must name Y, X and any of T, C, Z once each, as in TZYX")
+    return axes
+
+
+@dataclass(frozen=True)
+class Common:
+    """Options of every command."""
+
+    force: bool = option(False, "replace an existing output")
+    quiet: bool = option(False, "print no progress and no summary")
+    workers: int | None = option(None, "threads to use (default: the job's cores)", "N", type=number(int, 1, 4096))
+    spacing: tuple[float, ...] | None = option(
+        None,
+        "a voxel's size (default: from the input, else 1)",
+        "[Z,]Y,X",
+        type=several(number(float, 0, above=True), 2, 3),
+    )
+
+    @property
+    def cores(self) -> int:
+        from cellpipe.parallel import allotted_cores
+
+        return self.workers or allotted_cores()
+
+    def progress(self, stage: str) -> None:
+        """Say on a terminal what is being done."""
+        if not self.quiet and sys.stderr.isatty():
+            sys.stderr.write(f"{_name()}: {stage}...\x1b[K\r")
+            sys.stderr.flush()
+
+    def warn(self, text: str) -> None:
+        """Say something that --quiet must not hide."""
+        _say(text)
+
+
+@dataclass(frozen=True)
+class Reads(Common):
+    """Options of every command that reads movies."""
+
+    axes: str | None = option(None, "the input's axes where its metadata is unclear, as in TYX", "AXES", type=_axes)
+    channel: int | None = option(None, "the channel to read, from 0", "N", type=number(int, 0))
+
+    @property
+    def reading(self) -> "Reading":
+        from cellpipe.io import Reading
+
+        return Reading(self.axes, self.channel, self.spacing, self.cores)
+
+
+def input_option(what: str) -> Any:
+    return option(
+        "-", f"{what}: a CTC folder, Zarr store, TIFF stack or stream", "INPUT", args=["input"], nargs="?", type=str
+    )
+
+
+def output_option(what: str) -> Any:
+    return option("-", what, "OUTPUT", args=["-o", "--output"])
+
+
+@dataclass(frozen=True)
+class Transforms(Reads):
+    """Options of every command that turns one sequence into another."""
+
+    input: str = input_option("masks")
+    output: str = output_option("*.zarr, *.tif, *.tar, or else a CTC folder")
+
+    def writer(self, *other_inputs: str | None) -> Callable[["Sequence"], None]:
+        return writer(self, self.output, self.input, *other_inputs)
+
+    def read(self) -> "Sequence":
+        from cellpipe.io import read_sequence
+
+        self.progress("reading")
+        return read_sequence(self.input, self.reading)
+
+    def read_masks(self) -> "Sequence":
+        """The input without its lineage, which need not even be valid."""
+        from cellpipe.io import open_source
+
+        self.progress("reading")
+        return open_source(self.input, self.reading).masks(self.cores)
+
+
+def writer(options: Common, output: str, *inputs: str | None) -> Callable[["Sequence"], None]:
+    """Check the output before the work starts. The function returned writes it, with this command in its history."""
+    from cellpipe.io import sequence_writer
+
+    save = sequence_writer(output, force=options.force, inputs=filter(None, inputs), workers=options.cores)
+
+    def write(sequence: "Sequence") -> None:
+        options.progress("writing")
+        sequence = replace(sequence, history=(*sequence.history, shlex.join([_name(), *sys.argv[1:]])))
+        if save(sequence) is not sequence:
+            options.warn("labels were renumbered to fit the output's format")
+
+    return write
+
+
+def summary(sequence: "Sequence") -> str:
+    counts = f"{sequence.grid.frames} frames, {len(sequence.objects)} objects"
+    lineage = sequence.lineage
+    return counts + (f", {len(lineage.tracks)} tracks, {lineage.divisions} divisions" if lineage else "")
+
+
+def _name() -> str:
+    return os.path.basename(sys.argv[0])
+
+
+def _say(text: str) -> None:
+    line = "".join(letter if letter.isprintable() else " " for letter in f"{_name()}: {text}")
+    sys.stderr.write("\x1b[K" * sys.stderr.isatty() + line + "\n")
+    sys.stderr.flush()
+
+
+Options = TypeVar("Options", bound=Common)
+
+
+class _Parser(ArgumentParser):
+    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        if settings.get("type") == str | None:
+            settings["type"] = str
+        if settings.get("nargs") == "repeat":
+            settings |= {"nargs": None, "action": "append", "default": None}
+        return super().add_argument(*names, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see --help")
+
+
+def _stop(signal_number: int, _: object) -> NoReturn:
+    raise SystemExit(128 + signal_number)
+
+
+def main_for(options: type[Options], run: Callable[[Options], str | None]) -> Callable[[], None]:
+    """A command's entry point. The docstring of `options` is its help, and `run` returns its summary."""
+
+    def main() -> None:
+        # Work is spread over --workers by us; the libraries' own pools would ignore the job's share of the node.
+        os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+        for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(name) != signal.SIG_IGN:
+                signal.signal(name, _stop)
+        about, _, example = (options.__doc__ or "").replace("\n    ", "\n").partition("\n\nExample")
+        layout = argparse.RawDescriptionHelpFormatter
+        parser = _Parser(options, _name(), description=about, epilog=f"Example{example}", formatter_class=layout)
+        parser.add_argument("--version", action="version", version=f"cellpipe {__version__}")
+        status = 0
+        try:
+            chosen = parser.parse_args()
+            if (line := run(chosen)) and not chosen.quiet:
+                _say(line)
+        except InputError as error:
+            status = 2
+            _say(str(error))
+        except BrokenPipeError:
+            status = 128 + signal.SIGPIPE
+        except OSError as error:
+            status = 2
+            _say(f"{error.filename or 'standard output'}: {error.strerror}; check the path, its rights and free space")
+        except MemoryError:
+            status = 1
+            _say("out of memory; give the job more, or use fewer --workers")
+        except SystemExit as stop:
+            status = int(stop.code or 0)
+        if status:
+            os._exit(status)  # at once: a worker may be deep in compiled code, and stdout may be closed
+
+    return main
