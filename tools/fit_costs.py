@@ -21,7 +21,7 @@ class Options(Reads):
 
     inputs: list[str] = option((), "NN_GT folders or tracked sequences", "TRUTH", args=["inputs"], nargs="*")
     output: str | None = option(None, "the model's file", "MODEL", args=["-o", "--output"])
-    simulated: int = option(60, "the number of simulated movies to add", "N", type=number(int, 0))
+    simulated: int = option(100, "the number of simulated movies to add", "N", type=number(int, 0))
     seed: int = option(0, "of the random choices", "N", type=number(int, 0))
 
 

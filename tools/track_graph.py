@@ -69,9 +69,7 @@ def run(options: Options) -> str:
     )
     write(tracked)
     if solver.timed_out:
-        options.warn(
-            f"the solver reached its time limit of {options.time_limit:g} s; the result is valid, but may not be the best"
-        )
+        options.warn(f"the solver reached its time limit of {options.time_limit:g} s; the result is its best valid one")
     repairs = ", ".join(f"{count} {kind}" for kind, count in count_repairs(tracked.objects).items())
     return f"{summary(tracked)}; masks: {repairs}, 0 dropped"
 

@@ -11,7 +11,7 @@ from cellpipe.masks.edit import Repair, merge, substitute
 from cellpipe.masks.shape import closing, depth, each_mask
 from cellpipe.masks.split import cut, spread_seeds
 from cellpipe.model import Objects, Runs, Sequence
-from cellpipe.neighbours import around
+from cellpipe.neighbours import Finder
 
 Error = Literal["missing", "merge", "split", "mixed"]
 SMALLEST_SPLIT = 5  # pixels
@@ -104,7 +104,7 @@ class _Draw:
 def _close_pairs(objects: Objects, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of neighbours with their gaps, drawn with weight 1 / (gap + 1); the closer half comes first."""
     size = len(objects)
-    neighbour, _ = around(objects.position, objects.frame, 2)
+    neighbour, _ = Finder(objects.position, objects.frame).around(2)
     own = np.broadcast_to(np.arange(size)[:, None], neighbour.shape)
     key = distinct((np.minimum(own, neighbour) * size + np.maximum(own, neighbour))[neighbour >= 0])
     pairs = np.stack([key // max(size, 1), key % max(size, 1)], axis=1)
@@ -136,7 +136,7 @@ def _pieces(objects: Objects, divided: np.ndarray, rng: np.random.Generator) -> 
     episode, ids = divided[np.argsort(divided[:, 1])].T
     episodes = int(episode.max(initial=0)) + 1
     counts, directions = rng.integers(2, 5, episodes)[episode], rng.normal(size=(episodes, objects.grid.ndim))[episode]
-    seeds = [np.zeros((0, objects.grid.ndim))]
+    counts, seeds = np.minimum(counts, objects.area[ids]), [np.zeros((0, objects.grid.ndim))]
     for mask, count, direction in zip(each_mask(objects, ids), counts, directions):
         inside = depth(objects, mask)
         core = inside >= min(inside.max() / 2, np.partition(inside, -count)[-count])

@@ -3,46 +3,38 @@
 import numpy as np
 from pykdtree.kdtree import KDTree
 
-from cellpipe.groups import take
-
 _APART = 1e8  # frames lie this far apart along an extra axis, so that one tree serves all of them
 
 
-def nearest(
-    points: np.ndarray, frame: np.ndarray, queries: np.ndarray, query_frame: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the `k` nearest points of its frame and their distances; -1 and infinity where they run out.
+class Finder:
+    """Points of a movie, ready for searches."""
 
-    >>> nearest(np.array([[0.0, 0], [0, 3], [0, 1]]), np.array([0, 0, 1]), np.array([[0.0, 2]]), np.array([0]), 3)
-    (array([[ 1,  0, -1]]), array([[ 1.,  2., inf]]))
-    """
-    if not (len(points) and len(queries)):
-        return np.full((len(queries), k), -1), np.full((len(queries), k), np.inf)
-    tree = KDTree(np.column_stack([frame * _APART, points]))
-    distance, index = tree.query(np.column_stack([query_frame * _APART, queries]), k, distance_upper_bound=_APART / 2)
-    distance = distance.reshape(-1, k)
-    found = distance < _APART / 2
-    return np.where(found, index.reshape(-1, k).astype(np.int64), -1), np.where(found, distance, np.inf)
+    def __init__(self, points: np.ndarray, frame: np.ndarray) -> None:
+        self.points, self.frame = points, frame
+        self.tree = KDTree(np.column_stack([frame * _APART, points])) if len(points) else None
 
+    def nearest(self, queries: np.ndarray, frame: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each query, the `k` nearest points of its frame and their distances; -1 and infinity past the last.
 
-def nearest_pairs(
-    points: np.ndarray, frame: np.ndarray, others: np.ndarray, other_frame: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs (point, other) in one frame, with repeats, in which either is among the `k` nearest of the other."""
-    forward, _ = nearest(others, other_frame, points, frame, k)
-    backward, _ = nearest(points, frame, others, other_frame, k)
-    first = np.concatenate([np.repeat(np.arange(len(points)), k), backward.ravel()])
-    second = np.concatenate([forward.ravel(), np.repeat(np.arange(len(others)), k)])
-    found = (first >= 0) & (second >= 0)
-    return first[found], second[found]
+        >>> finder = Finder(np.array([[0.0, 0], [0, 3], [0, 1]]), np.array([0, 0, 1]))
+        >>> finder.nearest(np.array([[0, 2]]), np.zeros(1), 3)
+        (array([[ 1,  0, -1]]), array([[ 1.,  2., inf]]))
+        """
+        if self.tree is None or not len(queries):
+            return np.full((len(queries), k), -1), np.full((len(queries), k), np.inf)
+        distance, index = self.tree.query(
+            np.column_stack([frame * _APART, queries]), k, distance_upper_bound=_APART / 2
+        )
+        distance = distance.reshape(-1, k)
+        found = distance < _APART / 2
+        return np.where(found, index.reshape(-1, k).astype(np.int64), -1), np.where(found, distance, np.inf)
 
-
-def around(points: np.ndarray, frame: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """As `nearest`, for each point among the other points."""
-    index, distance = nearest(points, frame, points, frame, k + 1)
-    # A point that coincides with another need not come first in its own list.
-    own = np.arange(len(points))[:, None]
-    return np.where(index[:, 1:] == own, index[:, :1], index[:, 1:]), distance[:, 1:]
+    def around(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """As `nearest`, for each point among the other points."""
+        index, distance = self.nearest(self.points, self.frame, k + 1)
+        # A point that coincides with another need not come first in its own list.
+        own = np.arange(len(index))[:, None]
+        return np.where(index[:, 1:] == own, index[:, :1], index[:, 1:]), distance[:, 1:]
 
 
 def norm(vectors: np.ndarray) -> np.ndarray:
@@ -52,5 +44,7 @@ def norm(vectors: np.ndarray) -> np.ndarray:
 
 def local_mean(values: np.ndarray, known: np.ndarray, neighbour: np.ndarray) -> np.ndarray:
     """The mean of the `known` vectors among each row of neighbours; 0 where there is none."""
-    sums = sum(take(values * known[:, None], column, 0) for column in neighbour.T)
-    return sums / np.maximum(take(known, neighbour, 0).sum(axis=1), 1)[:, None]
+    padded = np.zeros((len(values) + 1, values.shape[1] + 1), np.float32)
+    padded[:-1][known] = np.column_stack([values[known], np.ones(np.count_nonzero(known))])
+    sums = np.add.reduce(padded.take(neighbour.T, axis=0))
+    return sums[:, :-1] / np.maximum(sums[:, -1:], 1)

@@ -11,7 +11,10 @@ from cellpipe.model import Grid
 _METRES = {"nanometer": 1e-9, "micrometer": 1e-6, "millimeter": 1e-3, "centimeter": 1e-2, "meter": 1.0}
 _SPELLINGS = {
     **dict.fromkeys(["um", "µm", "μm", "micron", "microns", "\\u00B5m"], "micrometer"),
-    "nm": "nanometer", "mm": "millimeter", "cm": "centimeter", "m": "meter",
+    "nm": "nanometer",
+    "mm": "millimeter",
+    "cm": "centimeter",
+    "m": "meter",
 }
 
 Sizes = dict[str, tuple[float, str | None]]

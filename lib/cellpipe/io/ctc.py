@@ -38,7 +38,7 @@ def frame_files(tree: Tree, masks: bool) -> tuple[dict[int, str], int]:
     if not series:
         inner = " or ".join(f"{tree.name}/{name}" for name in ("TRA", "SEG") if name in tree.names)
         raise InputError(f"{tree.name}: holds no numbered TIFF files; give {inner or 'the folder with the frames'}")
-    usual = {("mask", ""), ("man_track", ""), ("man_seg", "")} if masks else {("t", "")}
+    usual: set[tuple[str, ...]] = {("mask", ""), ("man_track", ""), ("man_seg", "")} if masks else {("t", "")}
     patterns = [pattern for pattern in series if pattern in usual] or list(series)
     patterns = [pattern for pattern in patterns if len(series[pattern]) > 1] or patterns
     files = series[patterns[0]]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from zarr.buffer import default_buffer_prototype
 
 from cellpipe import InputError
 from cellpipe.io.axes import Sizes, layout
@@ -24,7 +25,7 @@ def open_zarr(place: Path | Tree, reading: Reading) -> Source:
 
 
 def _in_memory(tree: Tree) -> zarr.storage.MemoryStore:
-    buffer = zarr.buffer.default_buffer_prototype().buffer
+    buffer = default_buffer_prototype().buffer
     return zarr.storage.MemoryStore({name: buffer.from_bytes(tree.read(name)) for name in tree.names}, read_only=True)
 
 
@@ -35,7 +36,7 @@ def _ome(node: Any) -> dict[str, Any]:
 def _finest(node: Any, masks: bool) -> tuple[Any, str, Sizes]:
     """The full-resolution array that `node` stands for, its axes and its voxel size."""
     if isinstance(node, zarr.Array):
-        names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+        names: Any = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
         return node, "".join(_letter({"name": name}) for name in names or "?" * node.ndim), {}
     ome = _ome(node)
     if masks and "labels" in node and isinstance(node["labels"], zarr.Group) and "image-label" not in ome:

@@ -59,7 +59,9 @@ def open_stack(path: Path, reading: Reading) -> Source:
         outer = next(n for n in range(len(order.shape), -1, -1) if math.prod(order.shape[n:]) >= page_size)
         index = order.index(t)
         wanted = np.arange(len(pages)).reshape(order.shape[:outer])[index[:outer]]
-        parts = np.stack([page(number).reshape(order.shape[outer:])[index[outer:]] for number in np.ravel(wanted)])
+        parts = np.stack(
+            [page(number).reshape(order.shape[outer:])[index[outer:]] for number in np.ravel(wanted).tolist()]
+        )
         return [order.upright(parts.reshape(np.shape(wanted) + parts.shape[1:])).reshape(grid.shape)]
 
     source = Source(str(path), grid, slabs)

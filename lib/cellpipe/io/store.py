@@ -125,7 +125,8 @@ def _chunk_name(path: str, index: tuple[int, ...], ndim: int) -> str:
 
 
 def _compress(values: np.ndarray) -> bytes:
-    return bytes(imagecodecs.zstd_encode(np.ascontiguousarray(values, values.dtype.newbyteorder("<")), level=1))
+    data: Any = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
+    return bytes(imagecodecs.zstd_encode(data, level=1))
 
 
 def _table(path: str, values: np.ndarray) -> Iterator[Member]:

@@ -38,14 +38,14 @@ def read(file: BinaryIO, name: str) -> Tree:
         with tarfile.open(fileobj=file, mode="r|*", bufsize=_BLOCK) as tar:
             for member in tar:
                 path = posixpath.normpath(member.name).lstrip("/")
-                if member.isfile():
+                if member.isfile() and (data := tar.extractfile(member)):
                     offset = spool.tell()
-                    shutil.copyfileobj(tar.extractfile(member), spool)  # type: ignore[misc]
+                    shutil.copyfileobj(data, spool)
                     places[path] = offset, member.size
                 elif member.islnk() and (target := posixpath.normpath(member.linkname).lstrip("/")) in places:
                     places[path] = places[target]
             # tarfile stops silently at a cut between members. A whole tar ends with a second block of zeros.
-            whole = tar.fileobj.read(tarfile.BLOCKSIZE) == bytes(tarfile.BLOCKSIZE)  # type: ignore[union-attr]
+            whole = tar.fileobj.read(tarfile.BLOCKSIZE) == bytes(tarfile.BLOCKSIZE)
     except (tarfile.TarError, EOFError, zlib.error):
         whole = False
     while file.read(_BLOCK):

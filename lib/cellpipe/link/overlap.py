@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellpipe.groups import best, rank
-from cellpipe.link.stage import overlaps_ahead, stage_jumps
+from cellpipe.link.stage import Stage
 from cellpipe.model import Lineage, Sequence
 
 
@@ -16,9 +16,7 @@ def track_overlap(sequence: Sequence, min_overlap: float = 0.0) -> Sequence:
     array([-1,  0,  0])
     """
     objects = sequence.objects
-    ahead = overlaps_ahead(objects)
-    jumps = stage_jumps(objects, ahead)
-    source, target, shared = overlaps_ahead(objects, jumps[objects.frame]) if jumps.any() else ahead
+    source, target, shared = Stage.of(objects).ahead
     link = best(target, shared, len(objects))
     link = link[link >= 0]
     link = link[shared[link] >= min_overlap * objects.area[target[link]]]

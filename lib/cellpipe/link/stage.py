@@ -1,16 +1,20 @@
 """Jumps of the microscope's stage."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cellpipe.groups import largest
 from cellpipe.model import Objects
 from cellpipe.model.runs import overlaps, shifted
-from cellpipe.neighbours import nearest
+from cellpipe.neighbours import Finder
 
-_CELLS = 1 << 14  # in the grid that votes for a shift
+_VOTERS, _CHOICES = 48, 340  # cells that vote for a shift, and the cells that each may have moved to
+
+Overlaps = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def overlaps_ahead(objects: Objects, step: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def overlaps_ahead(objects: Objects, step: np.ndarray | None = None) -> Overlaps:
     """Pairs of objects in successive frames that share pixels, and how many, after each moves by its `step`."""
     grid, runs = objects.grid, objects.runs
     if step is None or not (pixels := np.rint(step / grid.scale).astype(np.int32)).any():
@@ -18,10 +22,26 @@ def overlaps_ahead(objects: Objects, step: np.ndarray | None = None) -> tuple[np
     return overlaps(shifted(runs, np.column_stack([np.ones(len(objects), np.int32), pixels]), grid), runs)
 
 
-def stage_jumps(objects: Objects, ahead: tuple[np.ndarray, np.ndarray, np.ndarray]) -> np.ndarray:
-    """The shift, in voxel widths, from each frame to the next where the whole view jumps; 0 elsewhere.
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The view's `offset` in each frame, in voxel widths, and `overlaps_ahead` with that taken out."""
 
-    `ahead` is ``overlaps_ahead(objects)``. Only frames whose masks overlap the next ones badly are searched.
+    offset: np.ndarray
+    ahead: Overlaps
+
+    @classmethod
+    def of(cls, objects: Objects) -> "Stage":
+        ahead = overlaps_ahead(objects)
+        jumps = _jumps(objects, ahead)
+        return cls(
+            np.cumsum(jumps, axis=0) - jumps, overlaps_ahead(objects, jumps[objects.frame]) if jumps.any() else ahead
+        )
+
+
+def _jumps(objects: Objects, ahead: Overlaps) -> np.ndarray:
+    """The shift from each frame to the next where the whole view jumps; 0 elsewhere.
+
+    Only frames whose masks overlap the next ones badly are searched.
     A shift counts if it pairs at least two cells of like size, and twice as many as standing still does.
     """
     grid, (source, target, shared) = objects.grid, ahead
@@ -42,16 +62,10 @@ def stage_jumps(objects: Objects, ahead: tuple[np.ndarray, np.ndarray, np.ndarra
     return jumps
 
 
-def stage_offsets(objects: Objects) -> np.ndarray:
-    """The sum of the stage's jumps before each frame."""
-    jumps = stage_jumps(objects, overlaps_ahead(objects))
-    return np.cumsum(jumps, axis=0) - jumps
-
-
 def _vote(before: np.ndarray, after: np.ndarray, reach: float) -> np.ndarray:
     """The displacement that most pairs of points agree on; of equals, the shortest."""
-    voters = before[:: -(-len(before) // 48)]
-    index, _ = nearest(after, np.zeros(len(after)), voters, np.zeros(len(voters)), min(len(after), _CELLS // 48))
+    voters = before[:: -(-len(before) // _VOTERS)]
+    index, _ = Finder(after, np.zeros(len(after))).nearest(voters, np.zeros(len(voters)), min(len(after), _CHOICES))
     moves = (after[index] - voters[:, None]).reshape(-1, before.shape[1])
     winners = []
     for phase in (0, 0.5):
@@ -65,7 +79,7 @@ def _vote(before: np.ndarray, after: np.ndarray, reach: float) -> np.ndarray:
 
 def _residuals(objects: Objects, before: np.ndarray, after: np.ndarray, shift: np.ndarray, reach: float) -> np.ndarray:
     moved = objects.position[before] + shift
-    index, distance = nearest(objects.position[after], np.zeros(len(after)), moved, np.zeros(len(before)), 1)
+    index, distance = Finder(objects.position[after], 0 * after).nearest(moved, np.zeros(len(before)), 1)
     partner = after[index[:, 0]]
     alike = np.abs(np.log(objects.area[partner] / objects.area[before])) < 0.4
     return (objects.position[partner] - moved)[alike & (distance[:, 0] <= reach)]

@@ -75,7 +75,9 @@ def split_clumps(
             stuck = ~done
             stuck[target[~done[source]]] = False
             pieces = np.flatnonzero(stuck[whole])
-            centre[pieces] = np.concatenate([_along_the_axis(objects, i, cells[i]) for i in np.flatnonzero(stuck)])
+            centre[pieces] = np.concatenate(
+                [_along_the_axis(objects, i, cells[i]) for i in np.flatnonzero(stuck).tolist()]
+            )
             covariance[pieces] = np.eye(objects.grid.ndim) * objects.radius[whole[pieces], None, None] ** 2 / 8
         runs, centre[pieces] = cut(objects, whole[pieces], centre[pieces], covariance[pieces], rounds=2)
         tables.append(runs._replace(owner=pieces[runs.owner]))

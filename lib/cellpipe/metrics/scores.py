@@ -59,7 +59,7 @@ class Evaluation:
 
     @cached_property
     def matching(self) -> Matching | None:
-        return self.truth.markers and Matching(self.truth.markers, self.result, self.partial)
+        return Matching(self.truth.markers, self.result, self.partial) if self.truth.markers else None
 
     @property
     def tracked(self) -> bool:

@@ -85,7 +85,7 @@ def _looks_raw(runs: Runs, labels: np.ndarray) -> bool:
     if full and count > 5 * area * (values / area) ** (1 / labels.ndim):  # five times the runs of compact objects
         return True
     agree = np.count_nonzero((labels[..., 1:, :] == labels[..., :-1, :]) & (labels[..., 1:, :] != 0))
-    return restless and agree < 2 / 3 * area and (full or count > 12 * values)
+    return restless and int(agree) < 2 / 3 * area and (full or count > 12 * values)
 
 
 def paint(runs: Runs, value: np.ndarray, first: int, size: int) -> np.ndarray:

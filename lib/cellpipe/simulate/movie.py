@@ -46,7 +46,7 @@ class Movie:
 
 
 def simulate(settings: Simulation) -> Movie:
-    """Make a movie. A cell that leaves the view and comes back starts a new track."""
+    """Make a movie. A cell that leaves the view and comes back starts a new lineage."""
     population, grid = Population(settings), settings.grid
     tables, rows, count = [], [], 0
     for t in range(grid.frames):
@@ -59,9 +59,9 @@ def simulate(settings: Simulation) -> Movie:
         tables.append(objects.runs._replace(owner=objects.runs.owner + count))
         waves = (cells.waves[:, WAVES:] / population.half_axes[:, None] @ cells.rotation.swapaxes(1, 2))[seen]
         phases = cells.phases[seen, WAVES:] - np.einsum("nwi,ni->nw", waves, cells.position[seen])
-        brightness = (cells.brightness * (1 + 0.6 * population.condensation))[seen]
+        brightness = (cells.brightness * (1 + 2 * population.look.shrinking * population.condensation))[seen]
         rows.append((cells.last_seen[seen], brightness, waves, phases))
-        cells.last_seen = np.full(len(cells.age), -1)
+        cells.last_seen[np.isnan(cells.focus) | ~population.in_view] = -1
         cells.last_seen[seen] = count + np.arange(len(seen))
         count += len(seen)
     objects, (parent, *looks) = Objects(grid, Runs.concatenate(tables)), map(np.concatenate, zip(*rows))
@@ -79,7 +79,8 @@ def _labels(population: Population, grid: Grid) -> np.ndarray:
     visible = np.flatnonzero(((middle + reach >= 0) & (middle - reach < grid.shape)).all(axis=1))
     squeeze = (cells.rotation / axes[:, None, :]).astype(np.float32)
     waves, phases = cells.waves[:, :WAVES].astype(np.float32), cells.phases[:, None, :WAVES].astype(np.float32)
-    labels, depth = np.zeros(grid.voxels, np.int32), np.ones(grid.voxels, np.float32)
+    labels, depth = np.zeros(grid.voxels, np.int32), np.full(grid.voxels, np.inf, np.float32)
+    handicap = population.rng.lognormal(0, look.contest, len(axes)).astype(np.float32)
     strides = np.cumprod([1, *grid.shape[:0:-1]])[::-1]
     boxes, box_of = np.unique(reach[visible], axis=0, return_inverse=True)
     for number, box in enumerate(boxes):
@@ -95,6 +96,7 @@ def _labels(population: Population, grid: Grid) -> np.ndarray:
             pixel = middle[ids][cell] + steps[step]
             inside = np.logical_and.reduce([(axis >= 0) & (axis < size) for axis, size in zip(pixel.T, grid.shape)])
             index, level, cell = (pixel @ strides)[inside], level[cell, step][inside], cell[inside]
+            level = (level + 0.2) * handicap[ids[cell]]
             np.minimum.at(depth, index, level)
             wins = level == depth[index]
             labels[index[wins]] = ids[cell[wins]] + 1

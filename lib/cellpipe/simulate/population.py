@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from cellpipe.neighbours import around, norm
+from cellpipe.neighbours import Finder, norm
 from cellpipe.simulate.settings import Simulation
 
 WAVES = 3  # sine waves that roughen an outline, and as many that texture the inside
@@ -24,9 +24,12 @@ class Cells:
     cycle: np.ndarray
     dying: np.ndarray  # frames since it began to die
     brightness: np.ndarray
+    vigour: np.ndarray  # its speed over the typical one
+    jitter: np.ndarray  # this frame's passing change of log radius and of log elongation
+    focus: np.ndarray  # a phase for cells that drift out of focus, NaN for the others
     waves: np.ndarray  # wave vectors, in the cell's own frame
     phases: np.ndarray
-    last_seen: np.ndarray  # its object in the previous frame, or -1
+    last_seen: np.ndarray  # its latest object, or -1 once it has left
 
     def rows(self, index: np.ndarray) -> "Cells":
         return Cells(*(getattr(self, field.name)[index] for field in fields(self)))
@@ -54,11 +57,14 @@ class Population:
             velocity=rng.normal(size=position.shape),
             rotation=np.linalg.qr(rng.normal(size=(count, self.ndim, self.ndim)))[0],
             elongation=rng.uniform(*self.look.elongation, count),
-            size=self.radius * rng.lognormal(0, 0.12, count),
+            size=self.radius * rng.lognormal(0, self.look.variety, count),
             age=rng.random(count),
             cycle=self._cycles(count),
             dying=np.zeros(count, int),
             brightness=rng.lognormal(0, 0.25, count),
+            vigour=rng.lognormal(0, self.look.lurch, count),
+            jitter=np.zeros((count, 2)),
+            focus=np.where(rng.random(count) < self.look.defocus, rng.uniform(0, 7, count), np.nan),
             waves=rng.normal(size=(count, 2 * WAVES, self.ndim)) * np.repeat([1.8, 4.0], WAVES)[:, None],
             phases=rng.uniform(0, 2 * np.pi, (count, 2 * WAVES)),
             last_seen=np.full(count, -1),
@@ -69,17 +75,26 @@ class Population:
         return np.maximum(self.settings.cycle * self.rng.lognormal(0, 0.15, count), 2)
 
     @property
+    def in_view(self) -> np.ndarray:
+        return ((self.cells.position >= 0) & (self.cells.position < self.world - 2 * self.margin)).all(axis=1)
+
+    @property
     def condensation(self) -> np.ndarray:
         """From 0 for most of a cell's life to 1 at a division or at death."""
-        cells = self.cells
-        near = np.minimum(cells.age, 1 - cells.age) * cells.cycle
-        return np.maximum(np.clip(1 - near / 2.5, 0, 1) * self.look.condenses, cells.dying / DYING_FRAMES)
+        cells, (before, after) = self.cells, self.look.mitosis
+        near = np.minimum(np.maximum((1 - cells.age) * cells.cycle - 1, 0) / before, cells.age * cells.cycle / after)
+        return np.maximum(np.clip(1 - near, 0, 1), cells.dying / DYING_FRAMES)
 
     @property
     def half_axes(self) -> np.ndarray:
-        cells, growth = self.cells, (1 + np.minimum(self.cells.age, 1)) / 1.5
-        elongation = cells.elongation * (growth if self.settings.kind == "rods" else 1)
-        radius = cells.size * (growth * (1 - 0.3 * self.condensation)) ** (1 / self.ndim)
+        cells, look, condensed = self.cells, self.look, self.condensation
+        growth = (look.newborn + (1 - look.newborn) * np.minimum(cells.age, 1)) / ((1 + look.newborn) / 2)
+        elongation = cells.elongation * (growth if self.settings.kind == "rods" else 1) * np.exp(cells.jitter[:, 1])
+        if look.plate:
+            elongation = elongation ** (1 - condensed) * look.plate**condensed
+        sharp = np.sqrt(np.clip(np.nan_to_num(0.6 + np.sin(cells.focus), nan=1), 1e-4, 1))
+        radius = cells.size * (growth * (1 - look.shrinking * condensed)) ** (1 / self.ndim)
+        radius *= sharp * np.exp(cells.jitter[:, 0])
         axes = np.repeat((radius / elongation ** (1 / self.ndim))[:, None], self.ndim, axis=1)
         axes[:, 0] *= elongation
         return axes
@@ -101,7 +116,13 @@ class Population:
         cells.velocity = 0.85 * cells.velocity + np.sqrt(1 - 0.85**2) * rng.normal(size=cells.velocity.shape)
         current = np.sin(cells.position @ self.current[0] + self.current[1])
         own = 0.65 * cells.velocity + 0.55 * rng.normal(size=cells.velocity.shape) + 0.7 * current
-        cells.position += self.step * own + self.drift
+        pace = cells.vigour * rng.lognormal(0, self.look.lurch, len(own)) * np.exp(-(self.look.lurch**2))
+        cells.position += self.step * pace[:, None] * own + self.drift
+        cells.jitter = 0.6 * cells.jitter + self.look.flicker * rng.standard_t(3, cells.jitter.shape).clip(-5, 5) * (
+            1,
+            3,
+        )
+        cells.focus += rng.normal(0.1, 0.25, len(own))
         turn = rng.normal(0, 0.25 * liveliness, cells.rotation.shape) / cells.elongation[:, None, None]
         axes, lengths = np.linalg.qr(cells.rotation + (turn - turn.swapaxes(1, 2)) @ cells.rotation)
         cells.rotation = axes * np.sign(np.diagonal(lengths, axis1=1, axis2=2))[:, None, :]
@@ -112,14 +133,12 @@ class Population:
     def _divide_and_die(self) -> None:
         copies = np.where(self.cells.dying > DYING_FRAMES, 0, np.where(self.cells.age >= 1, 2, 1))
         index, rng = np.repeat(np.arange(len(copies)), copies), self.rng
-        length, self.cells = self.half_axes[index, 0], self.cells.rows(index)
+        self.cells, look = self.cells.rows(index), self.look
         cells, born = self.cells, np.flatnonzero(copies[index] == 2)
-        side = np.resize([1, -1], len(born))
-        reach = self.look.parting * np.repeat(rng.lognormal(0, 0.2 * self.look.condenses, len(born) // 2), 2)
-        cells.position[born] += (side * reach * length[born])[:, None] * cells.rotation[born, :, 0]
-        if self.settings.kind != "rods":
-            cells.rotation[born] = np.roll(cells.rotation[born], 1, axis=2)
-        cells.size[born] *= 1 + side * np.repeat(rng.normal(0, 0.03, len(born) // 2), 2)
+        side, noise = np.resize([1, -1], len(born)), np.repeat(rng.normal(size=(2, len(born) // 2)), 2, axis=1)
+        reach = side * look.parting * cells.size[born] * np.exp(0.2 * bool(look.plate) * noise[0])
+        cells.position[born] += reach[:, None] * cells.rotation[born, :, int(look.plate >= 1.4)]
+        cells.size[born] *= np.exp(side * look.asymmetry * noise[1])
         cells.age[born], cells.cycle[born] = 0, self._cycles(len(born))
         cells.phases[born] = rng.uniform(0, 2 * np.pi, (len(born), 2 * WAVES))
 
@@ -127,10 +146,11 @@ class Population:
         cells, axes = self.cells, self.half_axes
         squeeze = cells.rotation / axes[:, None, :]
         for _ in range(rounds):
-            neighbour, distance = around(cells.position, np.zeros(len(axes)), 6)
+            neighbour, distance = Finder(cells.position, np.zeros(len(axes))).around(6)
             away = (cells.position[:, None] - cells.position[neighbour]) / np.maximum(distance, 1e-6)[..., None]
             own, other = norm(away @ squeeze), norm(np.einsum("nki,nkij->nkj", away, squeeze[neighbour]))
-            overlap = np.maximum(1 / np.maximum(own, 1e-6) + 1 / np.maximum(other, 1e-6) - distance, 0)
+            overlap = np.maximum(1 / np.maximum(own, 1e-6) + 1 / np.maximum(other, 1e-6) - distance, -2 * self.radius)
+            overlap *= np.where(overlap > 0, 1, self.look.adhesion * (overlap > -2 * self.radius))
             cells.position += 0.35 * (away * overlap[..., None]).sum(axis=1)
             if self.ndim == 3:
                 wall = min(0.7 * self.radius, self.world[0] / 2)

@@ -12,22 +12,32 @@ Kind = Literal["nuclei", "tissue", "rods"]
 
 
 class Look(NamedTuple):
-    """How one kind of cell differs from another."""
+    """How one kind of cell differs from another. The defaults are those of nuclei."""
 
-    cover: float  # the most of the frame that the first cells fill when the radius is not given
-    elongation: tuple[float, float]  # the range of length over width
-    wobble: float  # of the outline, in radii
-    bluntness: int  # the exponent of the outline along the long axis; 2 is an ellipse
-    swelling: float  # the drawn size over the size that pushes neighbours away
-    parting: float  # how far each daughter starts from her mother's centre, in the mother's half-lengths
-    condenses: bool  # whether a cell shrinks and brightens around a division
-    capacity: float  # the population that crowding allows, over the first frame's
+    cover: float = 0.2  # the most of the frame that the first cells fill when the radius is not given
+    capacity: float = 2.0  # the population that crowding allows, over the first frame's
+    variety: float = 0.12  # the spread of log radius among cells
+    elongation: tuple[float, float] = (1.05, 1.7)  # the range of length over width
+    wobble: float = 0.06  # of the outline, in radii
+    bluntness: int = 2  # the exponent of the outline along the long axis; 2 is an ellipse
+    swelling: float = 1.0  # the drawn size over the size that pushes neighbours away
+    adhesion: float = 0.0  # how strongly near neighbours pull together
+    contest: float = 0.0  # how far the borders between touching cells stray from frame to frame
+    flicker: float = 0.01  # the change of log radius and of log elongation from frame to frame
+    lurch: float = 0.3  # the spread of log speed among cells, and among a cell's steps
+    defocus: float = 0.0  # the share of cells that drift in and out of focus
+    mitosis: tuple[float, float] = (2.5, 2.5)  # the frames that it shows before and after a division
+    shrinking: float = 0.3  # the share of its size that a cell loses then
+    plate: float = 2.0  # its elongation then; from 1.4 it divides across its length, and at 0 it keeps its shape
+    newborn: float = 0.5  # a daughter's size over her mother's, apart from the shrinking
+    parting: float = 1.3  # how far each daughter starts from her mother's centre, in typical radii
+    asymmetry: float = 0.03  # the spread of log radius between sisters
 
 
 LOOKS = {
-    "nuclei": Look(0.2, (1.05, 1.7), 0.06, 2, 1.0, 0.8, True, 2.0),
-    "tissue": Look(0.75, (1.0, 1.4), 0.04, 2, 1.45, 0.45, False, 1.3),
-    "rods": Look(0.2, (3.0, 4.5), 0.01, 5, 1.0, 0.52, False, 2.2),
+    "nuclei": Look(),
+    "tissue": Look(0.75, 1.3, elongation=(1.0, 1.4), wobble=0.04, swelling=1.45, shrinking=0, plate=0, parting=0.55),
+    "rods": Look(0.2, 2.2, elongation=(3.0, 4.5), wobble=0.01, bluntness=5, shrinking=0, plate=0, parting=1.35),
 }
 
 
@@ -41,6 +51,7 @@ class Simulation:
     radius : of a typical cell, in voxel widths; by default as large as fits, up to 10.
     speed : a cell's typical step, in radii a frame.
     cycle : the mean number of frames from birth to division.
+    own_look : replaces the look of the `kind`.
     """
 
     shape: tuple[int, ...] = (256, 256)
@@ -52,6 +63,7 @@ class Simulation:
     speed: float = 0.25
     cycle: float = 40
     spacing: tuple[float, ...] = ()
+    own_look: Look | None = None
 
     def __post_init__(self) -> None:
         if self.cells > min(MAX_OBJECTS // 3, self.grid.voxels // 9):
@@ -66,7 +78,7 @@ class Simulation:
 
     @property
     def look(self) -> Look:
-        return LOOKS[self.kind]
+        return self.own_look or LOOKS[self.kind]
 
     @property
     def _ball(self) -> float:

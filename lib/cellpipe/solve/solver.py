@@ -95,7 +95,8 @@ def _highs(program: Program, start: np.ndarray | None, seconds: float) -> tuple[
     model += [program.cost.astype(float), np.zeros(size), program.most.astype(float)]
     model += [np.full(rows, -np.inf), program.limit.astype(float)]
     model += [first, program.row[order].astype(np.int32), program.value[order].astype(float)]
-    highs.passModel(*model, np.full(size, start is not None, np.int32))
+    model.append(np.full(size, start is not None, np.int32))
+    highs.passModel(*model)
     if start is not None:
         highs.setSolution(size, np.arange(size, dtype=np.int32), start.astype(float))
     highs.run()

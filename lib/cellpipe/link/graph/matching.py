@@ -78,7 +78,7 @@ def choose(
     cost = np.concatenate([*(kind.cost for kind in events), surcharge]).astype(float)
     cost -= np.bincount(column, value * np.append(vanish, appear)[row], len(cost))
     program = Program(cost, np.ones(len(cost)), row, column, value, np.ones(2 * size))
-    begins = -largest(column, -np.append(frame, frame - 1)[row], len(cost), -(2**62))
+    begins = -largest(column, -np.append(frame, np.maximum(frame - 1, 0))[row], len(cost), -(2**62))
     chosen = _in_windows(program, begins, solver)
     picked = [kind.rows(chosen[low:high]) for kind, low, high in zip(events, first, first[1:])]
     return picked, 1 + np.bincount(crowded[chosen[first[-2] :]], minlength=size)

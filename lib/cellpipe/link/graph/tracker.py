@@ -12,7 +12,7 @@ from cellpipe.link.graph.learned import linker as learned
 from cellpipe.link.graph.learned.network import CostModel
 from cellpipe.link.graph.paper import linker as paper
 from cellpipe.link.graph.settings import Settings
-from cellpipe.link.stage import stage_offsets
+from cellpipe.link.stage import Stage
 from cellpipe.masks.edit import Repair, repairs
 from cellpipe.masks.fill import fill_gaps
 from cellpipe.model import Grid, Lineage, Objects, Sequence
@@ -48,17 +48,18 @@ def track_graph(
     """
     given, solver = sequence.objects, solver or Solver()
     intensity = {name: column for name, column in given.columns.items() if name == "intensity"}
-    objects, parent, columns = Objects(_isotropic(given), given.runs, intensity), np.zeros(0, int), {}
+    objects, parent = Objects(_isotropic(given), given.runs, intensity), np.zeros(0, int)
+    columns: dict[str, np.ndarray] = {}
     if len(objects):
-        stage = stage_offsets(objects)
+        stage = Stage.of(objects)
         if costs == "paper":
-            objects, parent = paper.link(objects, stage, settings, solver, image, workers)
+            objects, parent = paper.link(objects, stage.offset, settings, solver, image, workers)
         else:
             model = costs if isinstance(costs, CostModel) else shipped_model()
             objects = with_intensity(objects, image, workers) if image else objects
             objects, parent, columns = model.answer(learned.link(objects, stage, settings, solver))
         if settings.fill:
-            objects, parent, link = fill_gaps(objects, parent, stage)
+            objects, parent, link = fill_gaps(objects, parent, stage.offset)
             columns = {name: column[link] for name, column in columns.items()}
     lineage = Lineage.from_parents(parent, objects.frame, **columns)
     if "division_confidence" in columns:

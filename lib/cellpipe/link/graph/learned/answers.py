@@ -48,14 +48,11 @@ class Answers:
             return np.isin(asked * size + ids[2], self._link[one] * size + self.target[other])[:, None]
         if kind == "objects":
             offered = find(asked, self._link) >= 0
-            went_on = [
-                np.bincount(
-                    distinct(end[offered] * len(self.cell) * size + self.origin[offered])
-                    // (len(self.cell) * size or 1),
-                    minlength=size,
-                )
-                for end in (self.target, self.source)
-            ]
+            span = int(self.cell.max(initial=0)) + 1
+            cells_at = (
+                distinct(end[offered] * span + self.origin[offered]) // span for end in (self.target, self.source)
+            )
+            went_on = [np.bincount(holder, minlength=size) for holder in cells_at]
             crowded = [self.count > cells for cells in range(1, MOST_CELLS)]
             return np.stack([*(cells < np.maximum(self.count, 1) for cells in went_on), *crowded], axis=1)
         right = np.delete(self._link, self.sisters[0]) if kind == "move" else self._link

@@ -9,15 +9,22 @@ from cellpipe.link.graph.learned.network import chance, run
 BATCH = 256
 ROUNDS = 4
 RATE = 4e-3
-DECAY = 0.05
+DECAY = 0.5
+DROPOUT = 0.1  # the share of features hidden from each row
 
 
 def fit_network(
-    features: np.ndarray, answers: np.ndarray, hidden: tuple[int, ...], steps: int, rng: np.random.Generator
+    features: np.ndarray,
+    answers: np.ndarray,
+    hidden: tuple[int, ...],
+    blur: float,
+    steps: int,
+    rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """Layers for `run` that give calibrated log-odds of the `answers`.
 
     Nearly all rows are easy, so each round draws rows by their present error, and weights them to undo that bias.
+    Features get noise of `blur` standard deviations, so that the network is less sure on movies unlike these.
     """
     count, sample = len(features), features[:: 1 + len(features) // 100_000]
     mean, spread = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
@@ -30,6 +37,9 @@ def fit_network(
     layers[-1][-1] = np.log(share / (1 - share))
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
 
+    noise = np.float32(blur) * rng.standard_normal((16 * BATCH, sizes[0]), np.float32)
+    kept = ((rng.random(noise.shape) >= DROPOUT) / (1 - DROPOUT)).astype(np.float32)
+
     def on_raw_features() -> list[np.ndarray]:
         weights = layers[0][:-1] * gain[:, None]
         return [np.vstack([weights, layers[0][-1] - mean @ weights]), *layers[1:]]
@@ -40,7 +50,10 @@ def fit_network(
         drawn = rng.choice(count, (per_round, BATCH), p=urge / urge.sum())
         weight = (urge.mean() / urge / BATCH).astype(np.float32)
         for step, rows in enumerate(drawn, first + 1):
-            gradients = _gradients(layers, (features[rows] - mean) * gain, answers[rows], weight[rows])
+            x = (features[rows] - mean) * gain
+            at = rng.integers(len(noise) - BATCH)
+            x = x * kept[at : at + BATCH] + noise[at : at + BATCH]
+            gradients = _gradients(layers, x, answers[rows], weight[rows])
             rate = np.float32(RATE * min(step / 100, 1) * (1 - step / (steps + ROUNDS)))
             for layer, (speed, power), gradient in zip(layers, moments, gradients):
                 speed += np.float32(0.1) * (gradient - speed)

@@ -13,6 +13,9 @@ from cellpipe.link.graph.learned.survey import link_features
 from cellpipe.link.graph.matching import Events
 from cellpipe.neighbours import norm
 
+# Added to the log-odds when events are chosen. A gap left open loses whole cells, where a wrong one adds a few masks;
+# and on unfamiliar movies the networks too readily let a daughter appear from nowhere.
+SKIP_BONUS, DIVISION_BONUS = 2.0, 4.0
 MOST_CELLS = 4  # in one clump
 
 
@@ -39,8 +42,8 @@ class Odds:
     def events(self) -> list[Events]:
         source, target = self.links.source, self.links.target
         return [
-            Events.moves(source, target, -self.move),
-            Events(source[self.sisters[:, :1]], target[self.sisters], -self.divide),
+            Events.moves(source, target, -self.move - SKIP_BONUS * (self.links.gap > 1)),
+            Events(source[self.sisters[:, :1]], target[self.sisters], -self.divide - DIVISION_BONUS),
         ]
 
 
@@ -48,19 +51,21 @@ def weigh(links: Links, divisions: bool, name: str) -> Asking[Odds]:
     scene, source, target, size = links.scene, links.source, links.target, len(links.scene)
     likeliest = np.flatnonzero(rank(source, -links.logit) < 4 * divisions)
     sisters = likeliest[np.stack(pairs(source[likeliest]), axis=1)]
-    sisters = sisters[links.logit[sisters].sum(axis=1) > -7]
+    sisters = sisters[links.logit[sisters].sum(axis=1) > -8]
     swap = links.logit[sisters[:, 1]] > links.logit[sisters[:, 0]]
     sisters[swap] = sisters[swap, ::-1]
-    ids = (source[sisters[:, 0]], *target[sisters.T])
-    divide = (yield Question(f"{name}/divide", _division_features(links, sisters), ids, scene))[:, 0]
+    trio = (source[sisters[:, 0]], *target[sisters.T])
+    divide = (yield Question(f"{name}/divide", _division_features(links, sisters), trio, scene))[:, 0]
 
     along = largest(sisters.ravel(), np.repeat(divide, 2), len(source), -SURE)
     mother, daughter = (largest(end, along, size, -SURE) for end in (source, target))
-    features = table(link_features(links, links), along / 4, mother[source] / 4, daughter[target] / 4)
-    move = (yield Question(f"{name}/move", features, (source, target), scene))[:, 0]
+    rows, move = links.doubtful, links.logit.copy()
+    ids = source[rows], target[rows]
+    features = table(link_features(links, links, rows), along[rows] / 4, mother[ids[0]] / 4, daughter[ids[1]] / 4)
+    move[rows] = (yield Question(f"{name}/move", features, ids, scene))[:, 0]
 
     head, tail = links.ends
-    blocks = [links.story, links.climate, mother / 4, daughter / 4, mother[tail] / 4, daughter[head] / 4]
+    blocks = [links.story, links.climate[scene.frame], mother / 4, daughter / 4, mother[tail] / 4, daughter[head] / 4]
     for end in (target, source):
         cells = np.bincount(end, chance(move), size)
         blocks += [largest(end, move, size, -SURE) / 4, cells, cells[head if end is target else tail]]
@@ -80,7 +85,7 @@ def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
     away = [norm(place[daughter] - place[mother]) for daughter in (one, other)]
     both = np.log(scene.area[one] + scene.area[other])
     # The age is counted in the cycles that the movie's rate of division implies.
-    age = (frame[mother] - frame[head[mother]] + 1) * np.exp(links.climate[mother, 0])
+    age = (frame[mother] - frame[head[mother]] + 1) * np.exp(links.climate[frame[mother], 0])
     blocks = [
         links.logit[sisters] / 4,
         np.log(links.gap[sisters]),
@@ -100,11 +105,33 @@ def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
         *(np.einsum("ni,ni->n", along, stretch[ids]) for ids in (mother, one, other)),
         log(norm(stretch[one] - stretch[other]), 0.03),
         common_partner(links, links.source, links.target, tail[one], tail[other]) / 4,
-        links.climate[mother],
+        links.climate[frame[mother]],
         links.story[mother],
         (links.story[one] + links.story[other]) / 2,
         np.abs(links.story[one] - links.story[other]),
     ]
+    # Divisions in one movie are alike, so also say how far this one is from the movie's clear ones.
+    lasting, newborn = (
+        np.minimum(links.strand[1][one], links.strand[1][other]),
+        links.strand[0][one] * links.strand[0][other] == 0,
+    )
+    clear = chance(np.minimum(*links.logit[sisters].T) - 1) * (lasting > 2) * newborn
+    past = links.behind.partner[links.behind.partner[mother]]
+    habits = table(
+        log(distance / scene.typical_radius[mother]),
+        both - scene.size[mother],
+        scene.size[mother] - scene.size[past],
+        scene.looks[mother, :2],
+        (scene.looks[one, :2] + scene.looks[other, :2]) / 2,
+        np.einsum("ni,ni->n", along, stretch[mother]),
+        scene.light[mother],
+        scene.light[mother] - scene.light[past],
+        (scene.light[one] + scene.light[other]) / 2 - scene.light[mother],
+    )
+    usual = clear @ habits / (clear.sum() + 1e-6)
+    spread = np.sqrt((clear @ (habits - usual) ** 2 + 0.05) / (clear.sum() + 1))
+    blocks += [np.log1p(np.minimum(lasting, 20)), newborn]
+    blocks += [log(np.abs(habits - usual) / spread, 1), np.full(len(mother), np.log1p(min(clear.sum(), 20)))]
     for _ in range(3):
         blocks += [
             log(np.abs(scene.size[one] - scene.size[other]), 0.05),

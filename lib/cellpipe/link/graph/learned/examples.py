@@ -7,14 +7,16 @@ from itertools import chain
 import numpy as np
 
 from cellpipe.degrade import degrade
-from cellpipe.filter import some_frames
+from cellpipe.filter import in_field, some_frames
 from cellpipe.groups import roots, take
 from cellpipe.link.graph.tracker import Image, with_intensity
 from cellpipe.metrics.matching import Matching, cover
 from cellpipe.model import Lineage, Objects, Runs, Sequence
 from cellpipe.parallel import ordered_map
 from cellpipe.simulate import Simulation, simulate
+from cellpipe.simulate.settings import LOOKS, Kind, Look
 
+KINDS: tuple[Kind, ...] = ("nuclei", "nuclei", "tissue", "nuclei", "rods", "nuclei", "nuclei")
 MOST_OBJECTS = 8_000  # in one example
 
 Variant = tuple[int, float, float]
@@ -23,7 +25,7 @@ Variant = tuple[int, float, float]
 CLEAN: tuple[Variant, ...] = ((1, 0, 0), (2, 0, 0), (1, 0, 0), (3, 0, 0), (1, 0, 0), (5, 0, 0), (4, 0, 0))
 DAMAGED: tuple[Variant, ...] = (
     *((1, 0.03, 0.5), (1, 0.07, 0), (1, 0.12, 0), (1, 0.2, 0)),
-    *((1, 0.1, 0.7), (1, 0.25, 0.85), (2, 0.08, 0), (3, 0.05, 0.3)),
+    *((1, 0.1, 0.7), (1, 0.2, 0.8), (2, 0.08, 0), (3, 0.05, 0.3)),
 )
 
 
@@ -39,7 +41,7 @@ def examples_from(
     annotated: Iterable[tuple[Sequence, Objects, Image | None]], simulated: int, seed: int, workers: int
 ) -> list[Example]:
     """Variants of each annotated movie, given as its tracked markers, masks and images, and of `simulated` ones."""
-    examples = []
+    examples: list[Example] = []
     for markers, masks, image in annotated:
         rng = np.random.default_rng(seed)
         examples += _variants(masks, _outlined(markers, masks), image, CLEAN + DAMAGED, rng)
@@ -76,6 +78,8 @@ def _variants(
         part, cells = some_frames(Sequence(Objects(masks.grid, masks.runs)), *span).objects, some_frames(truth, *span)
         if fraction:
             part = _damaged(part, cells, fraction, persistence, rng)
+        if len(part) and rng.random() < 0.3 and (fraction or stride == 1):
+            part = _without_weak(part, rng)
         if image and rng.random() < 0.5:
             part = with_intensity(part, lambda t, frames=frames: image(frames[t]), 1)  # type: ignore[misc]
         if len(part):
@@ -91,24 +95,63 @@ def _damaged(masks: Objects, truth: Sequence, fraction: float, persistence: floa
     return degrade(tracked, "mixed", fraction, int(rng.integers(2**31)), persistence)[0].objects
 
 
+def _without_weak(masks: Objects, rng: np.random.Generator) -> Objects:
+    """Segmenters mostly miss small cells and those at the sides."""
+    margin = np.minimum(masks.centroid, masks.grid.shape - masks.centroid)[:, -2:].min(axis=1)
+    weak = (masks.area < 0.5 * np.median(masks.area)) | (margin < margin.min() + 1.5 * masks.radius)
+    return masks.select(~weak | (rng.random(len(masks)) > rng.uniform(0.05, 0.4)))
+
+
 def _simulated(number: int, seed: int) -> list[Example]:
     """A clean and a damaged variant of a simulated movie: nuclei, tissue or rods, in 2D or 3D, slow or fast."""
     rng = np.random.default_rng([seed, number])
-    kind = ("nuclei", "nuclei", "tissue", "nuclei", "rods", "nuclei", "nuclei")[number % 7]
+    kind = KINDS[number % len(KINDS)]
     depth = float(rng.choice([2, 5])) if number % 4 == 3 else 0
     radius, cells = rng.uniform(5, 8) if depth else rng.uniform(4, 10), int(rng.integers(15, 70))
     cover = {"nuclei": rng.uniform(0.03, 0.35), "tissue": 0.75, "rods": rng.uniform(0.08, 0.35)}[kind]
     side = int(radius * np.sqrt(np.pi * cells / cover * (0.3 if depth else 1)))
+    look = _any_look(kind, rng)
     settings = Simulation(
         shape=(int(5 * radius / depth) + 1, side, side) if depth else (side, side),
         frames=40,
         cells=cells,
         seed=int(rng.integers(2**31)),
         kind=kind,
-        radius=radius,
+        radius=radius / (look.swelling if kind == "nuclei" else 1),
         speed=float(np.exp(rng.uniform(np.log(0.06), np.log(0.9 if kind == "nuclei" else 0.4)))),
-        cycle=rng.uniform(15, 70),
+        cycle=15 * 8 ** rng.random(),
         spacing=(depth, 1, 1) if depth else (),
+        own_look=look,
     )
     movie, variants = simulate(settings), (CLEAN[rng.integers(4)], DAMAGED[rng.integers(len(DAMAGED))])
-    return list(_variants(movie.truth.objects, movie.truth, movie.image, variants, rng))
+    truth = in_field(movie.truth, int(2 * radius)) if number % 5 == 1 else movie.truth
+    return list(_variants(truth.objects, truth, movie.image, variants, rng))
+
+
+def _any_look(kind: Kind, rng: np.random.Generator) -> Look:
+    """A look from a wide range, so that no one way to move or to divide is learned as the only one."""
+    look = LOOKS[kind]._replace(
+        variety=rng.uniform(0.05, 0.22),
+        flicker=0.005 * 14 ** rng.random(),
+        lurch=rng.uniform(0.1, 0.7),
+        asymmetry=rng.uniform(0.01, 0.1),
+        contest=0.6 * rng.random() ** 2,
+    )
+    if kind != "nuclei":
+        return look
+    if rng.random() < 0.12:  # discs of one size, as drawn around points
+        plain = {"variety": 0, "flicker": 0, "asymmetry": 0, "wobble": 0, "shrinking": 0, "newborn": 1, "plate": 1}
+        return look._replace(elongation=(1, 1), parting=rng.uniform(0.6, 2), **plain)  # type: ignore[arg-type]
+    if rng.random() < 0.45:  # whole cells that cling together, with borders that a segmenter can only guess
+        look = look._replace(swelling=rng.uniform(1.1, 1.7), adhesion=0.1 * rng.random(), contest=rng.uniform(0.1, 0.8))
+    plate = rng.uniform(1.4, 2.8) if rng.random() < 0.5 else rng.uniform(1, 1.39)
+    return look._replace(
+        elongation=(1.05, 1.3 * 3 ** rng.random()),
+        wobble=rng.uniform(0.02, 0.18),
+        defocus=0.1 * rng.random() * (rng.random() < 0.35),
+        mitosis=(rng.uniform(0.5, 4), rng.uniform(0.5, 4)),
+        shrinking=rng.uniform(0, 0.6),
+        plate=plate,
+        newborn=rng.uniform(0.45, 0.8),
+        parting=look.swelling**0.5 * (rng.uniform(0.9, 1.9) if plate >= 1.4 else rng.uniform(0.5, 1.1)),
+    )

@@ -1,6 +1,7 @@
 """Fitting a cost model: track all examples in step, and fit each network when its question first comes up."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -13,11 +14,12 @@ from cellpipe.link.graph.learned.linker import link
 from cellpipe.link.graph.learned.network import Question, run
 from cellpipe.link.graph.learned.scene import Scene
 from cellpipe.link.graph.settings import Settings
-from cellpipe.link.stage import stage_offsets
+from cellpipe.link.stage import Stage
 from cellpipe.parallel import ordered_map
 from cellpipe.solve import Solver
 
-HIDDEN = (48, 24)
+# Hidden layers and blur. Links are many, so their networks are small; the rarer events need more help to carry over.
+FOR_LINKS, FOR_EVENTS = ((64, 24), 0.1), ((96, 32), 0.3)
 STEPS = 6000
 
 
@@ -26,7 +28,7 @@ class _Pupil:
 
     def __init__(self, example: Example, untangle: bool) -> None:
         self.truth = example.truth
-        self.asking = link(example.masks, stage_offsets(example.masks), Settings(untangle=untangle), Solver())
+        self.asking = link(example.masks, Stage.of(example.masks), Settings(untangle=untangle), Solver())
         self.question: Question | None = next(self.asking)
         self.answers: Answers | None = None
 
@@ -60,6 +62,11 @@ def fit(
         if not len(features):
             raise InputError(f"the sequences hold no example for {name!r}; give more, or add simulated ones")
         answers = np.concatenate(list(ordered_map(_Pupil.right_answers, asked, workers)))
-        networks[name] = layers = fit_network(features, answers, HIDDEN, min(STEPS, 200 + len(features) // 6), rng)
-        list(ordered_map(lambda pupil, layers=layers: pupil.proceed(layers), asked, workers))
+        hidden, blur = (
+            FOR_EVENTS if name.endswith(("fragments", "divide", "objects")) and "confidence" not in name else FOR_LINKS
+        )
+        networks[name] = layers = fit_network(
+            features, answers, hidden, blur, min(STEPS, 200 + len(features) // 6), rng
+        )
+        list(ordered_map(partial(_Pupil.proceed, layers=layers), asked, workers))
     return networks

@@ -4,30 +4,32 @@ import numpy as np
 
 from cellpipe.groups import components, find, join, largest, take
 from cellpipe.link.graph.learned.links import Links
-from cellpipe.link.graph.learned.network import SURE, Asking, Question, table
+from cellpipe.link.graph.learned.network import SURE, Asking, Question, rarity, table
 from cellpipe.link.graph.learned.scene import Scene, log, outline
 from cellpipe.model.runs import overlaps, shifted
 from cellpipe.neighbours import norm
 
-BRIEF = 12  # frames; fragments that last longer are taken for cells
-CONVINCED = 0.5  # the log-odds at which two masks are merged
+BRIEF = 8  # frames; fragments that last longer are taken for cells
 
 
-def fragment_groups(links: Links, name: str) -> Asking[np.ndarray]:
+def fragment_groups(links: Links) -> Asking[np.ndarray]:
     """A number for each object that the fragments of one cell share."""
     one, other, contact = _touching(links)
-    logit = yield Question(f"{name}/fragments", _features(links, one, other, contact), (one, other), links.scene)
-    same = logit[:, 0] > CONVINCED
+    logit = yield Question("fragments", _features(links, one, other, contact), (one, other), links.scene)
+    same = logit[:, 0] + rarity(logit, len(links.scene)) > 0
     return components(one[same], other[same], len(links.scene))
 
 
 def _touching(links: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs at most a pixel apart, the larger first, of which one has a brief tracklet; and their contact."""
-    scene, (head, tail) = links.scene, links.ends
+    """Pairs at most a pixel apart, the larger first, that are two for only a few frames; and their contact."""
+    scene, (past, future) = links.scene, links.strand
     objects, size, (neighbour, distance) = scene.objects, len(scene), scene.neighbours
-    reach = 2.2 * np.sqrt(np.einsum("nii->n", objects.covariance)) + 1
-    close = (distance < reach[:, None] + reach[neighbour]).any(axis=1)
-    suspects = np.flatnonzero(close & (scene.frame[tail] - scene.frame[head] < BRIEF))
+
+    def brief(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.minimum(past[one], past[other]) + np.minimum(future[one], future[other]) < BRIEF
+
+    close = distance < scene.reach[:, None] + scene.reach[neighbour]
+    suspects = np.flatnonzero((past < BRIEF) & (close & brief(np.arange(size)[:, None], neighbour)).any(axis=1))
     runs, axes = objects.runs_of(suspects), np.eye(objects.grid.ndim + 1, dtype=int)
     keys, faces, steps = [], [], []
     for axis, scale in enumerate(objects.grid.scale, 1):
@@ -36,7 +38,7 @@ def _touching(links: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             own, other, shared = overlaps(shifted(runs, offset, objects.grid), objects.runs)
             own = suspects[own]
             # Two suspects see each other; count the contact once.
-            counts = (own != other) & ((own < other) | (find(suspects, other) < 0))
+            counts = (own != other) & brief(own, other) & ((own < other) | (find(suspects, other) < 0))
             keys.append((np.minimum(own, other) * size + np.maximum(own, other))[counts])
             faces.append(shared[counts] * objects.grid.scale.prod() / scale)
             steps.append(np.full(counts.sum(), abs(step) - 1))
@@ -59,7 +61,7 @@ def union(scene: Scene, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray,
 
 
 def _features(links: Links, one: np.ndarray, other: np.ndarray, contact: np.ndarray) -> np.ndarray:
-    scene, size = links.scene, len(links.scene)
+    scene = links.scene
     centre, stretch, hollow = union(scene, one, other)
     both, apart = np.log(scene.area[one] + scene.area[other]), norm(scene.place[one] - scene.place[other])
     blocks = [
@@ -69,9 +71,10 @@ def _features(links: Links, one: np.ndarray, other: np.ndarray, contact: np.ndar
         norm(stretch),
         hollow,
         np.abs(scene.light[one] - scene.light[other]),
-        links.climate[one],
+        links.climate[scene.frame[one]],
         links.story[one],
         links.story[other],
+        *(np.log1p(np.minimum(np.minimum(frames[one], frames[other]), 10)) for frames in links.strand),
     ]
     for side, far, end in zip((links.behind, links.ahead), (links.ahead, links.behind), links.ends):
         blocks += [

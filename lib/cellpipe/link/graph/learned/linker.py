@@ -1,42 +1,43 @@
 """Three rounds: merge the fragments, split the clumps, and link what is then one cell to a mask."""
 
-
 import numpy as np
 
-from cellpipe.groups import find, largest
+from cellpipe.groups import best, find, largest
 from cellpipe.link.graph.learned.events import Odds, weigh
 from cellpipe.link.graph.learned.fragments import fragment_groups
-from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, table
-from cellpipe.link.graph.learned.scene import Scene
-from cellpipe.link.graph.learned.survey import survey
+from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, rarity, table
+from cellpipe.link.graph.learned.survey import resurvey, survey
 from cellpipe.link.graph.matching import Events, choose, links_of, parents
 from cellpipe.link.graph.settings import Settings
+from cellpipe.link.stage import Stage
 from cellpipe.masks.edit import merge
 from cellpipe.masks.split import split_clumps
 from cellpipe.model import Objects
 from cellpipe.solve import Solver
 
+CAUTION = 1.5  # added to the cost of every further cell in a mask
 IMPLAUSIBLE = -6.0  # the log-odds below which an object is never taken for a clump
 
 Columns = dict[str, np.ndarray]
 
 
 def link(
-    objects: Objects, stage: np.ndarray, settings: Settings, solver: Solver
+    objects: Objects, stage: Stage, settings: Settings, solver: Solver
 ) -> Asking[tuple[Objects, np.ndarray, Columns]]:
     """The objects after untangling, their parents, and how far each link and division can be trusted."""
+    links, now = (yield from survey(objects, stage, settings)), np.arange(len(objects))
     if settings.untangle:
-        links = yield from survey(Scene(objects, stage), settings, "merge")
-        objects, _ = merge(objects, (yield from fragment_groups(links, "merge")))
-        links = yield from survey(Scene(objects, stage), settings, "split")
-        objects = _without_clumps((yield from weigh(links, settings.divisions, "split")), solver)
-    links = yield from survey(Scene(objects, stage), settings, "final")
+        objects, went = merge(objects, (yield from fragment_groups(links)))
+        links = yield from resurvey(links, objects, np.where(np.bincount(went)[went] == 1, went, -1), settings, "split")
+        objects, whole = _without_clumps((yield from weigh(links, settings.divisions, "split")), solver)
+        now = np.where(np.bincount(whole) == 1, best(whole, whole, len(links.scene)), -1)
+    links = yield from resurvey(links, objects, now, settings, "final")
     odds = yield from weigh(links, settings.divisions, "final")
     chosen, _ = choose(odds.events(), -odds.appear, -odds.vanish, objects.frame, solver)
     return objects, parents(chosen, len(objects)), (yield from _confidence(odds, chosen))
 
 
-def _without_clumps(odds: Odds, solver: Solver) -> Objects:
+def _without_clumps(odds: Odds, solver: Solver) -> tuple[Objects, np.ndarray]:
     """Match and untangle in one program: an object may hold several cells, and cells are conserved."""
     objects, (moves, divisions) = odds.links.scene.objects, odds.events()
     crowded, level = np.nonzero(odds.crowded > IMPLAUSIBLE)
@@ -44,10 +45,10 @@ def _without_clumps(odds: Odds, solver: Solver) -> Objects:
     for more in odds.crowded.T > IMPLAUSIBLE:
         together = moves.rows(more[moves.sources[:, 0]] & more[moves.targets[:, 0]])
         options.append(Events(together.sources, together.targets, np.maximum(together.cost, 0) + 0.01))
-    extra_cells = crowded, -odds.crowded[crowded, level]
+    extra_cells = crowded, CAUTION - rarity(odds.crowded[:, 0], len(objects)) - odds.crowded[crowded, level]
     chosen, cells = choose(options, -odds.appear, -odds.vanish, objects.frame, solver, extra_cells)
     key = np.unique(np.ravel_multi_index(links_of(chosen), (len(objects),) * 2))
-    return split_clumps(objects, cells, key // len(objects), key % len(objects))[0]
+    return split_clumps(objects, cells, key // len(objects), key % len(objects))
 
 
 def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:
@@ -66,9 +67,12 @@ def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:
         *(values[end] for end in (source, target) for values in (odds.crowded[:, 0] / 4, scene.looks[:, 0])),
         np.log(links.gap[row]),
         divides,
-        links.climate[source],
+        links.climate[scene.frame[source]],
     )
     right = chance((yield Question("confidence", features, (source, target), scene))[:, 0])
+    both = features[divides].reshape(-1, 2, features.shape[1])
+    trio = source[divides][::2], *target[divides].reshape(-1, 2).T
+    real = yield Question("confidence/divide", table(both.min(axis=1), both.max(axis=1)), trio, scene)
     confidence, division_confidence = np.full((2, size), np.nan, np.float32)
-    confidence[target], division_confidence[target[divides]] = right, chance(event[divides])
+    confidence[target], division_confidence[target[divides]] = right, np.repeat(chance(real[:, 0]), 2)
     return {"confidence": confidence, "division_confidence": division_confidence}

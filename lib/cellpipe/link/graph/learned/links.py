@@ -7,8 +7,10 @@ import numpy as np
 
 from cellpipe.groups import best, largest, rival, roots, take, total
 from cellpipe.link.graph.learned.network import SURE, chance, table
-from cellpipe.link.graph.learned.scene import Scene, log
+from cellpipe.link.graph.learned.scene import Scene, log, trend
 from cellpipe.neighbours import local_mean, norm
+
+SETTLED = 6.0  # log-odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +94,23 @@ class Links:
     @cached_property
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last object of each object's tracklet."""
+        return self._chain_ends(self.plain)
+
+    @cached_property
+    def strand(self) -> tuple[np.ndarray, np.ndarray]:
+        """The frames that each object's strand lasts before and after it.
+
+        A strand follows likely links that are the likeliest of both their ends. Unlike a tracklet it runs past
+        rivals, so it stays whole where the borders of touching cells stray, and ends only where their number changes.
+        """
+        rows, frame = np.arange(len(self.logit)), self.scene.frame
+        mutual = (self.ahead.link[self.source] == rows) & (self.behind.link[self.target] == rows) & (self.logit > 0)
+        first, last = self._chain_ends(mutual)
+        return frame - frame[first], frame[last] - frame
+
+    def _chain_ends(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         before, after = np.full((2, len(self.scene)), -1)
-        before[self.target[self.plain]], after[self.source[self.plain]] = (
-            self.source[self.plain],
-            self.target[self.plain],
-        )
+        before[self.target[chosen]], after[self.source[chosen]] = self.source[chosen], self.target[chosen]
         return roots(before), roots(after)
 
     @cached_property
@@ -105,19 +119,35 @@ class Links:
         return Motion.of(self.scene, self.source[sure], self.target[sure])
 
     @cached_property
+    def doubtful(self) -> np.ndarray:
+        """The rows that context could still change. Most links are sure and without a rival, and cost no more work."""
+        alone = [np.bincount(end, minlength=len(self.scene))[end] == 1 for end in (self.source, self.target)]
+        return np.flatnonzero(~(alone[0] & alone[1] & (self.logit > SETTLED) & (self.gap == 1)))
+
+    @cached_property
     def climate(self) -> np.ndarray:
-        """For each object, what the movie is like around its time: its speed, crowding, divisions and errors."""
-        scene, everyone, (head, tail) = self.scene, np.arange(len(self.scene)), self.ends
+        """For each frame, what the movie is like around then: its divisions, errors, speed and crowding."""
+        scene, (past, future), frames = self.scene, self.strand, self.scene.objects.grid.frames
         frame, radius = scene.frame, scene.typical_radius
-        forks = chance(self.ahead.second)
-        outlasts = np.bincount(self.source, (frame[tail] - frame >= 3)[self.target] * chance(self.logit), len(scene))
-        brief = (head == tail) & (frame > 0) & (frame < frame[-1]) & (scene.looks[:, 6] > 1.2)
-        events = [forks * (outlasts > 1.5), forks, chance(self.behind.second), brief]
-        events.append(np.bincount(self.source, chance(self.logit) * (self.gap > 1), len(scene)))
-        spacing = scene.trend(everyone, log(np.minimum(scene.neighbours[1][:, 0] / radius, 10)))
-        rates = [log(scene.trend(everyone, event), 0.002) for event in events]
-        lit = np.full(len(scene), "intensity" in scene.objects.columns)
-        return table(*rates, log(self.motion.step / radius), spacing, log(self.motion.flicker, 0.01), lit)
+        inner = (frame > 0) & (frame < frames - 1) & (scene.looks[:, 6] > 1.2)
+        branches, joins = (past == 0) & (self.behind.first > 0), (future == 0) & (self.ahead.first > 0)
+        events = [
+            branches & (future >= 4),
+            branches & (future == 0) & joins,
+            joins & (past >= 2),
+            inner & (past + future == 0),
+        ]
+        events += [
+            inner * chance(-self.ahead.first),
+            np.bincount(self.source, chance(self.logit) * (self.gap > 1), len(scene)),
+        ]
+        events.append(chance(self.behind.second) * (past > 0))
+        rates = [log(trend(frame, event, frames), 0.002) for event in events]
+        crowding = log(np.minimum(scene.neighbours[1][:, 0] / radius, 10))
+        means = [
+            trend(frame, v, frames) for v in (log(self.motion.step / radius), crowding, log(self.motion.flicker, 0.01))
+        ]
+        return table(*rates, *means, np.full(frames, "intensity" in scene.objects.columns))
 
     @cached_property
     def story(self) -> np.ndarray:
@@ -139,7 +169,7 @@ class Links:
             blocks += [scene.size[ids] - scene.size for ids in (side.partner, next_but_one, side.partner[next_but_one])]
             blocks += [scene.light[side.partner, 0] - scene.light[:, 0], scene.shape[1][side.partner] - scene.shape[1]]
             blocks += [np.log1p(np.minimum(lasts, 30)), table(junction, beyond, scene.looks[:, 5])[end]]
-        return table(scene.looks, scene.size - mean_size, *blocks)
+        return table(scene.looks, scene.size - mean_size, *blocks, *np.log1p(np.minimum(self.strand, 30)))
 
 
 @dataclass(frozen=True, eq=False)

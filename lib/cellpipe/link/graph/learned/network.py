@@ -11,6 +11,7 @@ import numpy as np
 from cellpipe import InputError
 
 FORMAT_VERSION = 1
+USUAL_ERRORS = 0.02
 SURE = 9.0  # log-odds are cut off here
 
 Result = TypeVar("Result")
@@ -37,6 +38,18 @@ def table(*blocks: np.ndarray) -> np.ndarray:
 
 def chance(logit: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logit))
+
+
+def rarity(logit: np.ndarray, objects: int) -> float:
+    """What to add to the log-odds of a kind of segmentation error, given how rare it seems among a movie's objects.
+
+    The networks learned from movies with `USUAL_ERRORS` for each object. This finds the lower rate that agrees with
+    its own posteriors (Saerens et al., Neural Computation 2002), so that good masks get the benefit of the doubt.
+    """
+    shift = 0.0
+    for _ in range(10):
+        shift = min(0.0, float(np.log((chance(logit + shift).sum() + 0.5) / (USUAL_ERRORS * objects))))
+    return shift
 
 
 def run(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
@@ -75,7 +88,7 @@ class CostModel:
         """A NumPy archive of plain arrays."""
         arrays = {f"{name}#{i}": layer for name, layers in self.networks.items() for i, layer in enumerate(layers)}
         file = io.BytesIO()
-        np.savez(file, allow_pickle=False, cellpipe_costs=FORMAT_VERSION, fitted_on=self.fitted_on, **arrays)
+        np.savez_compressed(file, allow_pickle=False, cellpipe_costs=FORMAT_VERSION, fitted_on=self.fitted_on, **arrays)
         return file.getvalue()
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 from cellpipe.groups import rank, take
 from cellpipe.link.graph.learned.network import table
 from cellpipe.model import Objects
-from cellpipe.neighbours import around
+from cellpipe.neighbours import Finder
 
 NEIGHBOURS = 5
 
@@ -18,10 +18,9 @@ def log(values: np.ndarray, floor: float = 0.02) -> np.ndarray:
     return np.log(values.astype(np.float32) + np.float32(floor))
 
 
-def trend(frame: np.ndarray, value: np.ndarray, frames: int, weight: np.ndarray | None = None) -> np.ndarray:
+def trend(frame: np.ndarray, value: np.ndarray, frames: int) -> np.ndarray:
     """For each frame, the mean of `value` over the nearby frames, drawn toward the movie's mean where data is thin."""
-    weight = np.ones(len(frame)) if weight is None else weight
-    sums, counts = (np.bincount(frame, amount, frames) for amount in (value * weight, weight))
+    sums, counts = np.bincount(frame, value, frames), np.bincount(frame, minlength=frames)
     kernel = np.exp(-np.abs(np.arange(-30, 31)) / 4)
     near_sums, near_counts = (np.convolve(amount, kernel)[30:-30] for amount in (sums, counts))
     return (near_sums + 20 * sums.sum() / max(counts.sum(), 1e-9)) / (near_counts + 20)
@@ -53,9 +52,9 @@ class Scene:
     def frame(self) -> np.ndarray:
         return self.objects.frame
 
-    def trend(self, ids: np.ndarray, value: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
+    def trend(self, ids: np.ndarray, value: np.ndarray) -> np.ndarray:
         """For every object, the typical `value` of the objects `ids` around its time."""
-        return trend(self.frame[ids], value, self.objects.grid.frames, weight)[self.frame].astype(np.float32)
+        return trend(self.frame[ids], value, self.objects.grid.frames)[self.frame].astype(np.float32)
 
     @cached_property
     def place(self) -> np.ndarray:
@@ -79,11 +78,22 @@ class Scene:
     def typical_radius(self) -> np.ndarray:
         """Around each object's time, without the specks and the largest clumps."""
         place = (rank(self.frame, self.radius) + 0.5) / np.diff(self.objects.bounds)[self.frame]
-        return np.exp(self.trend(np.arange(len(self)), np.log(self.radius), 1.0 * (place >= 0.25) * (place <= 0.9)))
+        ordinary = np.flatnonzero((place >= 0.25) & (place <= 0.9))
+        return np.exp(self.trend(ordinary, np.log(self.radius[ordinary])))
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.place, self.frame)
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return around(self.place, self.frame, NEIGHBOURS)
+        index, distance = self.finder.around(NEIGHBOURS)
+        return index.astype(np.int32), distance.astype(np.float32)
+
+    @cached_property
+    def reach(self) -> np.ndarray:
+        """A distance from the centre that few of an object's pixels pass."""
+        return 2.2 * np.sqrt(np.einsum("nii->n", self.objects.covariance)) + 1
 
     @cached_property
     def shape(self) -> tuple[np.ndarray, np.ndarray]:
@@ -108,8 +118,10 @@ class Scene:
     def looks(self) -> np.ndarray:
         """Features of each object on its own."""
         objects, grid, (stretch, hollow), everyone = self.objects, self.objects.grid, self.shape, np.arange(len(self))
-        extent = (np.array(grid.shape) - 1) * grid.scale
-        to_side = np.minimum(objects.position, extent - objects.position)[:, -2:]
+        # Annotations and segmenters often stop short of the frame's sides, so measure to where cells are ever seen.
+        flat = objects.position[:, -2:]
+        margin = np.minimum(flat, (np.array(grid.shape[-2:]) - 1) * grid.scale[-2:] - flat)
+        to_side = margin - min(margin.min(), 3 * float(self.typical_radius.mean())) * (len(self) > 200)
         half_width = 2 * np.sqrt(np.einsum("nii->ni", objects.covariance))[:, -2:]
         neighbour, distance = (column[:, 0] for column in self.neighbours)
         elongation = np.sqrt(np.einsum("ni,ni->n", stretch, stretch))

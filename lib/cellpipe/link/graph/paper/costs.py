@@ -10,7 +10,7 @@ from cellpipe.link.graph.matching import Events
 from cellpipe.link.graph.paper.tracklets import Candidates, in_box
 from cellpipe.masks.shape import depth, each_mask
 from cellpipe.model import Objects
-from cellpipe.neighbours import nearest, norm
+from cellpipe.neighbours import Finder, norm
 
 MOST_PARTS = 6  # in one split or merge
 MITOSIS_PAIRS = 10
@@ -70,7 +70,7 @@ def _to_mask_points(objects: Objects, ids: np.ndarray, point: np.ndarray) -> np.
     wanted, place = np.unique(ids, return_inverse=True)
     cores = [mask[(inside := depth(objects, mask)) >= 0.7 * inside.max()] for mask in each_mask(objects, wanted)]
     owner = np.repeat(np.arange(len(wanted)), [len(core) for core in cores])
-    return nearest(objects.points(np.concatenate([np.zeros(0, int), *cores])), owner, point, place, 1)[1][:, 0]
+    return Finder(objects.points(np.concatenate([np.zeros(0, int), *cores])), owner).nearest(point, place, 1)[1][:, 0]
 
 
 def _subsets(group: np.ndarray, cost: np.ndarray) -> Iterator[np.ndarray]:

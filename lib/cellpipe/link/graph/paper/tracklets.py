@@ -9,7 +9,7 @@ import numpy as np
 
 from cellpipe.groups import batches, rank
 from cellpipe.model import Objects
-from cellpipe.neighbours import nearest, norm
+from cellpipe.neighbours import Finder, norm
 from cellpipe.parallel import ordered_map
 
 PATCH = 64  # pixels; images are binned until the default region is no wider
@@ -70,7 +70,9 @@ def follow(
         unmoved = place + jumps[t]
         place = unmoved + step
         there = np.arange(bounds[t + 1], bounds[t + 2])
-        near, _ = nearest(objects.position[there], 0 * there, (unmoved + place) / 2, 0 * ids, 2 * MOST_CANDIDATES)
+        near, _ = Finder(objects.position[there], 0 * there).nearest(
+            (unmoved + place) / 2, 0 * ids, 2 * MOST_CANDIDATES
+        )
         own, other = np.nonzero(near >= 0)
         other, half = there[near[own, other]], sides[ids[own]] / 2
         met = in_box(objects, other, place[own], half) | in_box(objects, other, unmoved[own], half)

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+SHELL := bash
+.SHELLFLAGS := -o pipefail -ec
+
+.PHONY: demo test bench held-out costs clean
+
+demo: $(VENV)/.has-commands
+	simulate-cells -o demo --shape 512,512 --frames 40 --cells 60 --force
+	degrade demo/01_GT/TRA --error mixed --fraction 0.1 --seed 1 | track-graph --images demo/01 | evaluate --truth demo/01_GT
+
+test: $(VENV)/.has-test
+	ruff check .
+	ruff format --check .
+	mypy
+	pytest -q -n 2
+
+bench: $(VENV)/.has-bench
+	python benchmarks/bench.py
+
+held-out: $(VENV)/.has-commands
+	python benchmarks/held_out.py
+
+# The shipped cost model; docs/tracking.md names its data.
+costs: $(VENV)/.has-commands
+	fit-costs "$${CTC_DATA:?}"/{Fluo-N2DH-SIM+,Fluo-N2DL-HeLa,PhC-C2DL-PSC,DIC-C2DH-HeLa,cell-migration}/01_GT \
+		-o lib/cellpipe/link/graph/learned/costs.npz --force
+
+clean:
+	rm -rf $(VENV) demo build dist *.egg-info
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(VENV)/bin/python
+	$(VENV)/bin/python -m pip install --quiet --editable ".$(if $(filter-out commands,$*),[$*])"
+	touch $@

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from cellpipe.degrade import degrade
+from cellpipe.model.runs import overlaps
+from cellpipe.simulate import Simulation, simulate
+
+
+@pytest.fixture(scope="module", params=[{}, {"shape": (10, 128, 128), "spacing": (4, 1, 1)}], ids=["2D", "3D"])
+def truth(request):
+    return simulate(Simulation(frames=8, cells=30, **request.param)).truth
+
+
+def fates(truth, degraded):
+    """For each true mask: the number of its pieces, and of the true masks in its first piece."""
+    true, found, _ = overlaps(truth.objects.runs, degraded.objects.runs)
+    company = np.zeros(len(truth.objects), int)
+    company[true] = np.bincount(found)[found]
+    return np.bincount(true, minlength=len(truth.objects)), company
+
+
+@pytest.mark.parametrize("error", ["missing", "merge", "split", "mixed"])
+def test_the_fraction_is_counted_over_the_whole_movie(truth, error):
+    degraded, damage = degrade(truth, error, 0.2, seed=3)
+    pieces, company = fates(truth, degraded)
+    counts = np.count_nonzero([company > 1, pieces > 1, pieces == 0], axis=1).tolist()
+    assert counts == [damage.merged, damage.split, damage.removed]
+    assert sum(counts) == round(0.2 * len(truth.objects))
+    assert (
+        np.ptp(counts) <= 2 if error == "mixed" else counts[["merge", "split", "missing"].index(error)] == sum(counts)
+    )
+    assert pieces.max() <= 4 and not ((pieces > 1) & (company > 1)).any()
+    assert degraded.lineage is None and degraded.grid == truth.grid
+
+
+def test_splitting_keeps_the_foreground_and_merging_connects(truth):
+    np.testing.assert_array_equal(degrade(truth, "split", 0.5)[0].to_array() > 0, truth.to_array() > 0)
+    merged, _ = degrade(truth, "merge", 0.2)
+    pieces = [ndimage.label(frame == label)[1] for frame in merged.to_array() for label in np.unique(frame)[1:]]
+    assert np.mean(np.array(pieces) == 1) > 0.97
+
+
+def test_labels_give_nothing_away_and_the_seed_decides(truth):
+    shuffled, _ = degrade(truth, "mixed", 0, seed=1)
+    np.testing.assert_array_equal(shuffled.objects.area, truth.objects.area)
+    assert all(set(frame.ravel()) == set(range(frame.max() + 1)) for frame in shuffled.to_array())
+    linked = truth.lineage.parent >= 0
+    assert np.mean((shuffled.labels == shuffled.labels[truth.lineage.parent])[linked]) < 0.15
+    one, same, other = (degrade(truth, "mixed", 0.2, seed)[0].to_array() for seed in (1, 1, 2))
+    assert np.array_equal(one, same) and not np.array_equal(one > 0, other > 0)

@@ -1,0 +1,74 @@
+"""An output appears whole or not at all, and replaces only what it may."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from cellpipe.io import read_sequence, write_sequence
+from movies import BASE_TRACKS, assert_same, base, random_sequence, save
+from shell import ENVIRONMENT, refusal, run
+
+
+def listing():
+    return sorted(path.name for path in Path().iterdir())
+
+
+@pytest.mark.parametrize("name", ["out", "out.zarr", "out.tif", "out.tar"])
+def test_only_force_replaces_and_a_failed_write_keeps_the_old(name):
+    write_sequence(old := random_sequence(0), name)
+    run("simulate-cells --frames 3 --cells 60 -o in.zarr")
+    assert "--force" in refusal(f"convert-tracks in.zarr -o {name}")
+    assert name in refusal(f"ulimit -f 1; convert-tracks in.zarr -o {name} --force")
+    assert_same(read_sequence(name), old)
+    run(f"convert-tracks in.zarr -o {name} --force")
+    assert_same(read_sequence(name), read_sequence("in.zarr"))
+    assert listing() == ["in.zarr", name]
+
+
+def test_force_spares_inputs_and_other_peoples_files():
+    save("in", base(), BASE_TRACKS)
+    save("sim/01", base(), name="t{:03}.tif")
+    run("cp -r in result; echo mine > result/notes.txt; cp sim/01/t000.tif raw.tif; ln -s in link")
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    for output in ("in", "link", "."):
+        assert "is an input" in refusal(f"track-overlap in -o {output} --force")
+    for output in ("sim/01", "result", "raw.tif"):
+        assert "does not write" in refusal(f"track-overlap in -o {output} --force")
+    assert "does not write" in refusal("simulate-cells -o sim --force")
+    assert "is an input" in refusal("evaluate in --truth result --errors result/res_track.txt --force")
+    assert "does not write" in refusal("check-tracks in -o raw.tif --force")
+    assert before == {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_an_empty_folder_and_missing_parents_are_fine():
+    save("in", base())
+    run("mkdir out; convert-tracks in -o out && convert-tracks in -o a/b/c")
+    assert_same(read_sequence("out"), read_sequence("a/b/c"))
+
+
+def test_a_full_device_and_a_closed_pipe():
+    run("simulate-cells --shape 512,512 --cells 300 -o in.zarr")
+    assert "No space" in refusal("convert-tracks in.zarr > /dev/full")
+    assert run("convert-tracks in.zarr | head -c 10", status=141).stderr == b""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_writer_leaves_the_earlier_output(stop):
+    run("simulate-cells --frames 2 -o sim")
+    command = ["simulate-cells", "--frames", "300", "--shape", "1500,1500", "--cells", "5", "-o", "sim", "--force"]
+    with subprocess.Popen(command, env=ENVIRONMENT, stderr=subprocess.PIPE, preexec_fn=_default_interrupt) as process:
+        while not list(Path("sim").glob(".*.partial/new/*.tif")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(stop)
+        assert process.communicate()[1] == b""
+    assert read_sequence("sim/01_GT/TRA").grid.frames == len(os.listdir("sim/01")) == 2
+    assert stop == signal.SIGKILL or sorted(os.listdir("sim")) == ["01", "01_GT"]
+
+
+def _default_interrupt():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
