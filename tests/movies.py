@@ -108,7 +108,9 @@ def random_sequence(seed, ndim=2, frames=8, fill=0.7):
     rng = np.random.default_rng(seed)
     lattice = (frames, *(2, 3, 3)[-ndim:])
     labels = np.arange(1, np.prod(lattice) + 1).reshape(lattice) * (rng.random(lattice) < fill)
-    objects = Sequence.from_array(np.kron(labels, np.ones((1, *(3, 4, 5)[-ndim:]), int))).objects
+    movie = np.kron(labels, np.ones((1, *(3, 4, 5)[-ndim:]), int))
+    movie[..., -1] = 0  # py-ctcmetrics misreads a frame without background
+    objects = Sequence.from_array(movie).objects
     return Sequence(objects, relabelled(Lineage.from_parents(random_parents(objects.frame, rng), objects.frame), rng))
 
 

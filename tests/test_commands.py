@@ -137,7 +137,7 @@ def test_filter_tracks():
     for seeds in ("seeds", "seeds/mask000.tif"):
         run(f"filter-tracks in --seeds {seeds} --frames 1:5 --stride 2 --renumber -o out --force")
         assert_same(
-            read_sequence("out"), read_sequence(save(f"wanted/{seeds}", (base() * (base() == 2))[1::2], "2 0 2 0"))
+            read_sequence("out"), read_sequence(save(f"wanted{len(seeds)}", (base() * (base() == 2))[1::2], "2 0 2 0"))
         )
 
 

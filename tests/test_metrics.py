@@ -63,9 +63,8 @@ def test_random_lineages_with_random_errors_score_as_in_py_ctcmetrics(seed):
     "tracker", ["track-graph", "track-graph --costs paper", "track-graph --keep-masks", "track-overlap"]
 )
 def test_py_ctcmetrics_accepts_what_the_trackers_write(tracker):
-    run(
-        f"simulate-cells -o sim --frames 20 --cycle 8 --shape 96,96 --cells 8 && degrade sim/01_GT/TRA | {tracker} -o res"
-    )
+    run("simulate-cells -o sim --frames 20 --cycle 8 --shape 96,96 --cells 8")
+    run(f"degrade sim/01_GT/TRA | {tracker} -o res")
     assert_agrees_with_py_ctcmetrics("res", "sim/01_GT")
 
 

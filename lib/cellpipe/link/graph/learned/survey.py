@@ -78,7 +78,7 @@ def _within_reach(links: Links, motion: Motion, settings: Settings) -> Links:
 def _with_loose_ends(links: Links, settings: Settings) -> Links:
     """Add links for objects that are not yet well accounted for: among them, and from the loosest to any object."""
     scene, motion, size, frame = links.scene, links.motion, len(links.scene), links.scene.frame
-    sides, keys = (links.ahead, links.behind), []
+    sides, keys = (links.ahead, links.behind), [np.zeros(0, int)]
     loose = [np.flatnonzero((side.first < 2.5) | (side.mass < 0.72)) for side in sides]
     for side, own, others, way in zip(sides, loose, loose[::-1], (1, -1)):
         among, loosest = Finder(scene.place[others], frame[others]), own[side.first[own] < 1]
