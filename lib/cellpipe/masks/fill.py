@@ -8,6 +8,8 @@ from cellpipe.model import Objects, Runs
 from cellpipe.model.runs import shifted
 from cellpipe.neighbours import norm
 
+FURTHEST, FULLER = 3, 1.25
+
 
 def fill_gaps(objects: Objects, parent: np.ndarray, stage: np.ndarray) -> tuple[Objects, np.ndarray, np.ndarray]:
     """Give every cell a mask in each frame between it and its parent.
@@ -37,7 +39,8 @@ def fill_gaps(objects: Objects, parent: np.ndarray, stage: np.ndarray) -> tuple[
     travelled = np.where(divides[link] & ~undivided, (1 + progress) / 2, progress)
     still = objects.position - stage[frame]
     centre = still[before] + travelled[:, None] * (still[after] - still[before]) + stage[t]
-    ends = np.stack([np.where(divides[link] & ~undivided, after, before), np.where(undivided, before, after)])
+    past, future = _fullest(objects, parent, before, after)
+    ends = np.stack([np.where(divides[link] & ~undivided, future, past), np.where(undivided, past, future)])
     area = (1 - progress) * objects.area[ends[0]] + progress * objects.area[ends[1]]
     drawn = np.flatnonzero(slot == np.arange(len(slot)))
     runs = _draw(objects, ends[:, drawn], t[drawn], centre[drawn], area[drawn])
@@ -52,6 +55,22 @@ def fill_gaps(objects: Objects, parent: np.ndarray, stage: np.ndarray) -> tuple[
     while (blank := (above >= 0) & (now[above] < 0)).any():
         above[blank] = chain[above[blank]]
     return filled, take(now, above), np.append(np.arange(size), after)[was]
+
+
+def _fullest(objects: Objects, parent: np.ndarray, before: np.ndarray, after: np.ndarray) -> list[np.ndarray]:
+    """The masks to copy from before and after gaps. A segmenter often loses a cell bit by bit, so where the mask
+    next to the gap is much smaller than one a few frames further on, that one serves."""
+    only = np.flatnonzero((parent >= 0) & (np.bincount(parent + 1)[parent + 1] == 1))
+    back, forth = np.tile(np.arange(len(parent)), (2, 1))
+    back[only], forth[parent[only]] = parent[only], only
+    models = []
+    for near, step in ((before, back), (after, forth)):
+        model = further = near
+        for _ in range(FURTHEST):
+            further = step[further]
+            model = np.where(objects.area[further] > FULLER * objects.area[model], further, model)
+        models.append(model)
+    return models
 
 
 def _draw(objects: Objects, ends: np.ndarray, t: np.ndarray, centre: np.ndarray, area: np.ndarray) -> Runs:

@@ -7,7 +7,7 @@ import numpy as np
 from cellpipe.groups import largest, pairs, rank, rival
 from cellpipe.link.graph.learned.fragments import common_partner, union
 from cellpipe.link.graph.learned.links import Links
-from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, table
+from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, chance, picked, table
 from cellpipe.link.graph.learned.scene import log
 from cellpipe.link.graph.learned.survey import link_features
 from cellpipe.link.graph.matching import Events
@@ -55,27 +55,34 @@ def weigh(links: Links, divisions: bool, name: str) -> Asking[Odds]:
     swap = links.logit[sisters[:, 1]] > links.logit[sisters[:, 0]]
     sisters[swap] = sisters[swap, ::-1]
     trio = (source[sisters[:, 0]], *target[sisters.T])
-    divide = (yield Question(f"{name}/divide", _division_features(links, sisters), trio, scene))[:, 0]
+    divide = (yield Question(f"{name}/divide", _division_features(links, sisters), trio, scene.objects))[:, 0]
 
     along = largest(sisters.ravel(), np.repeat(divide, 2), len(source), -SURE)
     mother, daughter = (largest(end, along, size, -SURE) for end in (source, target))
     rows, move = links.doubtful, links.logit.copy()
     ids = source[rows], target[rows]
-    features = table(link_features(links, links, rows), along[rows] / 4, mother[ids[0]] / 4, daughter[ids[1]] / 4)
-    move[rows] = (yield Question(f"{name}/move", features, ids, scene))[:, 0]
+    features = [*link_features(links, links, rows), along[rows] / 4, mother[ids[0]] / 4, daughter[ids[1]] / 4]
+    move[rows] = (yield Question(f"{name}/move", features, ids, scene.objects))[:, 0]
 
     head, tail = links.ends
-    blocks = [links.story, links.climate[scene.frame], mother / 4, daughter / 4, mother[tail] / 4, daughter[head] / 4]
+    blocks: list[Block] = [
+        links.story,
+        picked(links.climate, scene.frame),
+        mother / 4,
+        daughter / 4,
+        mother[tail] / 4,
+        daughter[head] / 4,
+    ]
     for end in (target, source):
         cells = np.bincount(end, chance(move), size)
         blocks += [largest(end, move, size, -SURE) / 4, cells, cells[head if end is target else tail]]
-    odds = yield Question(f"{name}/objects", table(*blocks), (source, target), scene)
+    odds = yield Question(f"{name}/objects", blocks, (source, target), scene.objects)
     return Odds(links, move, sisters, divide, odds[:, 0], odds[:, 1], odds[:, 2:])
 
 
-def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
+def _division_features(links: Links, sisters: np.ndarray) -> list[Block]:
     """The mother's past and age, the sisters' symmetry and future, and what else could explain them."""
-    scene, frame, (head, tail) = links.scene, links.scene.frame, links.ends
+    scene, frame, tail = links.scene, links.scene.frame, links.ends[1]
     mother, (one, other) = links.source[sisters[:, 0]], links.target[sisters.T]
     centre, _, hollow = union(scene, one, other)
     radius, stretch, place = scene.radius[mother], scene.shape[0], scene.place
@@ -84,16 +91,13 @@ def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
     along = (apart[:, :, None] * apart[:, None, :]).reshape(len(one), place.shape[1] ** 2) / distance[:, None] ** 2
     away = [norm(place[daughter] - place[mother]) for daughter in (one, other)]
     both = np.log(scene.area[one] + scene.area[other])
-    # The age is counted in the cycles that the movie's rate of division implies.
-    age = (frame[mother] - frame[head[mother]] + 1) * np.exp(links.climate[frame[mother], 0])
-    blocks = [
+    blocks: list[Block] = [
         links.logit[sisters] / 4,
         np.log(links.gap[sisters]),
         links.behind.rival[sisters] / 4,
         links.overlap[sisters] / scene.area[links.target[sisters]],
         log(np.maximum(links.ahead.mass[mother] - links.ahead.share[sisters].sum(axis=1), 0), 0.2),
         rival(mother, links.logit[sisters].sum(axis=1), len(scene), -2 * SURE) / 8,
-        log(age, 0.05),
         both - scene.size[mother],
         both - scene.size[links.behind.partner[links.behind.partner[mother]]],
         log(norm(centre - place[mother]) / radius, 0.1),
@@ -105,10 +109,12 @@ def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
         *(np.einsum("ni,ni->n", along, stretch[ids]) for ids in (mother, one, other)),
         log(norm(stretch[one] - stretch[other]), 0.03),
         common_partner(links, links.source, links.target, tail[one], tail[other]) / 4,
-        links.climate[frame[mother]],
-        links.story[mother],
-        (links.story[one] + links.story[other]) / 2,
-        np.abs(links.story[one] - links.story[other]),
+        picked(links.climate, frame[mother]),
+        picked(links.story, mother),
+        lambda rows: (links.story[one[rows]] + links.story[other[rows]]) / 2,
+        lambda rows: np.abs(links.story[one[rows]] - links.story[other[rows]]),
+        picked(links.cycle[:, :2], mother),
+        np.minimum(links.cycle[one, 2:], links.cycle[other, 2:]),
     ]
     # Divisions in one movie are alike, so also say how far this one is from the movie's clear ones.
     lasting, newborn = (
@@ -132,11 +138,9 @@ def _division_features(links: Links, sisters: np.ndarray) -> np.ndarray:
     spread = np.sqrt((clear @ (habits - usual) ** 2 + 0.05) / (clear.sum() + 1))
     blocks += [np.log1p(np.minimum(lasting, 20)), newborn]
     blocks += [log(np.abs(habits - usual) / spread, 1), np.full(len(mother), np.log1p(min(clear.sum(), 20)))]
+    pair = np.stack([one, other])
     for _ in range(3):
-        blocks += [
-            log(np.abs(scene.size[one] - scene.size[other]), 0.05),
-            np.abs(scene.light[one] - scene.light[other]),
-        ]
-        one, other = links.ahead.partner[one], links.ahead.partner[other]
-        blocks.append(log(norm(place[one] - place[other]) / distance, 0.2))
-    return table(*blocks)
+        blocks += [log(np.abs(np.subtract(*scene.size[pair])), 0.05), np.abs(np.subtract(*scene.light[pair]))]
+        pair = links.ahead.partner[pair]
+        blocks.append(log(norm(np.subtract(*place[pair])) / distance, 0.2))
+    return blocks

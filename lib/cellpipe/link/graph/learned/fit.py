@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import cast
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from cellpipe.link.graph.learned.descent import fit_network
 from cellpipe.link.graph.learned.examples import Example
 from cellpipe.link.graph.learned.linker import link
 from cellpipe.link.graph.learned.network import Question, run
-from cellpipe.link.graph.learned.scene import Scene
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.stage import Stage
 from cellpipe.parallel import ordered_map
@@ -34,7 +32,7 @@ class _Pupil:
 
     def right_answers(self) -> np.ndarray:
         assert self.question is not None and self.truth.lineage is not None
-        objects = cast(Scene, self.question.about).objects
+        objects = self.question.objects
         if self.answers is None or self.answers.objects is not objects:
             self.answers = Answers(objects, self.truth.objects, self.truth.lineage)
         return self.answers(self.question)
@@ -42,7 +40,7 @@ class _Pupil:
     def proceed(self, layers: list[np.ndarray]) -> None:
         assert self.question is not None
         try:
-            self.question = self.asking.send(run(layers, self.question.features))
+            self.question = self.asking.send(np.concatenate([run(layers, rows) for rows in self.question.features()]))
         except StopIteration:
             self.question = None
 
@@ -58,7 +56,7 @@ def fit(
         name = pupils[0].question.name
         report(name)
         asked = [pupil for pupil in pupils if pupil.question and pupil.question.name == name]
-        features = np.concatenate([pupil.question.features for pupil in asked if pupil.question])
+        features = np.concatenate([rows for pupil in asked if pupil.question for rows in pupil.question.features()])
         if not len(features):
             raise InputError(f"the sequences hold no example for {name!r}; give more, or add simulated ones")
         answers = np.concatenate(list(ordered_map(_Pupil.right_answers, asked, workers)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cellpipe.groups import components, find, join, largest, take
 from cellpipe.link.graph.learned.links import Links
-from cellpipe.link.graph.learned.network import SURE, Asking, Question, rarity, table
+from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, picked, rarity
 from cellpipe.link.graph.learned.scene import Scene, log, outline
 from cellpipe.model.runs import overlaps, shifted
 from cellpipe.neighbours import norm
@@ -15,7 +15,7 @@ BRIEF = 8  # frames; fragments that last longer are taken for cells
 def fragment_groups(links: Links) -> Asking[np.ndarray]:
     """A number for each object that the fragments of one cell share."""
     one, other, contact = _touching(links)
-    logit = yield Question("fragments", _features(links, one, other, contact), (one, other), links.scene)
+    logit = yield Question("fragments", _features(links, one, other, contact), (one, other), links.scene.objects)
     same = logit[:, 0] + rarity(logit, len(links.scene)) > 0
     return components(one[same], other[same], len(links.scene))
 
@@ -60,20 +60,20 @@ def union(scene: Scene, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray,
     return scene.place[other] + share * apart, *outline(covariance, radius)
 
 
-def _features(links: Links, one: np.ndarray, other: np.ndarray, contact: np.ndarray) -> np.ndarray:
+def _features(links: Links, one: np.ndarray, other: np.ndarray, contact: np.ndarray) -> list[Block]:
     scene = links.scene
     centre, stretch, hollow = union(scene, one, other)
     both, apart = np.log(scene.area[one] + scene.area[other]), norm(scene.place[one] - scene.place[other])
-    blocks = [
+    blocks: list[Block] = [
         log(contact / (2 * scene.radius[other, None]) ** (scene.objects.grid.ndim - 1), 0.1),
         log(apart / (scene.radius[one] + scene.radius[other])),
         both - scene.size[one],
         norm(stretch),
         hollow,
         np.abs(scene.light[one] - scene.light[other]),
-        links.climate[scene.frame[one]],
-        links.story[one],
-        links.story[other],
+        picked(links.climate, scene.frame[one]),
+        picked(links.story, one),
+        picked(links.story, other),
         *(np.log1p(np.minimum(np.minimum(frames[one], frames[other]), 10)) for frames in links.strand),
     ]
     for side, far, end in zip((links.behind, links.ahead), (links.ahead, links.behind), links.ends):
@@ -93,7 +93,7 @@ def _features(links: Links, one: np.ndarray, other: np.ndarray, contact: np.ndar
                 norm(scene.place[side.partner[partner]] - scene.place[side.partner[next_partner]]) / (apart + 0.1), 0.2
             ),
         ]
-    return table(*blocks)
+    return blocks
 
 
 def common_partner(links: Links, own: np.ndarray, far: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -69,10 +69,10 @@ def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:
         divides,
         links.climate[scene.frame[source]],
     )
-    right = chance((yield Question("confidence", features, (source, target), scene))[:, 0])
+    right = chance((yield Question("confidence", [features], (source, target), scene.objects))[:, 0])
     both = features[divides].reshape(-1, 2, features.shape[1])
     trio = source[divides][::2], *target[divides].reshape(-1, 2).T
-    real = yield Question("confidence/divide", table(both.min(axis=1), both.max(axis=1)), trio, scene)
+    real = yield Question("confidence/divide", [both.min(axis=1), both.max(axis=1)], trio, scene.objects)
     confidence, division_confidence = np.full((2, size), np.nan, np.float32)
     confidence[target], division_confidence[target[divides]] = right, np.repeat(chance(real[:, 0]), 2)
     return {"confidence": confidence, "division_confidence": division_confidence}

@@ -103,10 +103,29 @@ class Links:
         A strand follows likely links that are the likeliest of both their ends. Unlike a tracklet it runs past
         rivals, so it stays whole where the borders of touching cells stray, and ends only where their number changes.
         """
-        rows, frame = np.arange(len(self.logit)), self.scene.frame
-        mutual = (self.ahead.link[self.source] == rows) & (self.behind.link[self.target] == rows) & (self.logit > 0)
-        first, last = self._chain_ends(mutual)
-        return frame - frame[first], frame[last] - frame
+        first, last = self._chain_ends(self._mutual)
+        return self.scene.frame - self.scene.frame[first], self.scene.frame[last] - self.scene.frame
+
+    @cached_property
+    def _mutual(self) -> np.ndarray:
+        rows = np.arange(len(self.logit))
+        return (self.ahead.link[self.source] == rows) & (self.behind.link[self.target] == rows) & (self.logit > 0)
+
+    @cached_property
+    def cycle(self) -> np.ndarray:
+        """Each object's age and whether its birth was seen; its time left and whether that ends in a division.
+
+        Divisions are taken to be where a lasting strand branches off, and times are in the movie's typical cycles.
+        """
+        frame, (past, future) = self.scene.frame, self.strand
+        born, mother = (past == 0) & (self.behind.first > 0) & (future >= 3), np.zeros(len(frame), bool)
+        mother[self.behind.partner[born]] = True
+        born[self.target[self._mutual & mother[self.source]]] = True
+        first, last = self._chain_ends(self._mutual & ~mother[self.source])
+        age, left = frame - frame[first] + 1, frame[last] - frame + 1
+        whole = age[mother & born[first]]
+        typical = np.quantile(whole, 0.7) if len(whole) >= 10 else min(len(frame) / (mother.sum() + 1), frame[-1] + 1)
+        return table(log(age / typical, 0.05), born[first], log(left / typical, 0.05), mother[last])
 
     def _chain_ends(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         before, after = np.full((2, len(self.scene)), -1)

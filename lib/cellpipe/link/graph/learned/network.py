@@ -2,29 +2,46 @@
 
 import io
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from cellpipe import InputError
+from cellpipe.model import Objects
 
 FORMAT_VERSION = 1
+_CHUNK = 4096
 USUAL_ERRORS = 0.02
 SURE = 9.0  # log-odds are cut off here
 
 Result = TypeVar("Result")
 
 
+Block = np.ndarray | Callable[[slice], np.ndarray]
+"""One or more columns of features; a function makes them for a few rows at a time, to save memory."""
+
+
+def picked(values: np.ndarray, index: np.ndarray) -> Block:
+    """``values[index]``, made on demand."""
+    return lambda rows: values.take(index[rows], axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Question:
-    """Rows of features for the network called `name`. `ids` are the objects that each row is about."""
+    """Features for the network called `name`; the first block is an array. `ids` are indices into `objects`."""
 
     name: str
-    features: np.ndarray
+    blocks: Sequence[Block]
     ids: tuple[np.ndarray, ...]
-    about: object
+    objects: Objects
+
+    def features(self) -> Iterator[np.ndarray]:
+        """The rows, a few thousand at a time."""
+        for start in range(0, max(len(self.blocks[0]), 1), _CHUNK):  # type: ignore[arg-type]
+            rows = slice(start, start + _CHUNK)
+            yield table(*(block(rows) if callable(block) else block[rows] for block in self.blocks))
 
 
 Asking = Generator[Question, np.ndarray, Result]
@@ -55,12 +72,12 @@ def rarity(logit: np.ndarray, objects: int) -> float:
 def run(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
     """Log-odds, one column for each output. A layer's last row is its bias, and ReLU lies between layers."""
     answer = np.empty((len(features), layers[-1].shape[1]), np.float32)
-    for start in range(0, len(features), 4096):
-        values = features[start : start + 4096]
+    for start in range(0, len(features), _CHUNK):
+        values = features[start : start + _CHUNK]
         for depth, layer in enumerate(layers):
             values = (np.maximum(values, 0, out=values) if depth else values) @ layer[:-1]
             values += layer[-1]
-        answer[start : start + 4096] = values
+        answer[start : start + _CHUNK] = values
     return np.clip(answer, -SURE, SURE, out=answer)
 
 
@@ -75,14 +92,16 @@ class CostModel:
         try:
             question = next(asking)
             while True:
-                layers = self.networks.get(question.name)
-                if layers is None or len(layers[0]) != question.features.shape[1] + 1:
-                    raise InputError(f"the cost model has no network that fits {question.name!r}; run fit-costs again")
-                logits = run(layers, question.features)
+                logits = np.concatenate([self._run(question.name, features) for features in question.features()])
                 del question
                 question = asking.send(logits)
         except StopIteration as finished:
             return finished.value
+
+    def _run(self, name: str, features: np.ndarray) -> np.ndarray:
+        if name not in self.networks or len(self.networks[name][0]) != features.shape[1] + 1:
+            raise InputError(f"the cost model has no network that fits {name!r}; run fit-costs again")
+        return run(self.networks[name], features)
 
     def to_bytes(self) -> bytes:
         """A NumPy archive of plain arrays."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cellpipe.groups import best, distinct, find, largest, rival, take
 from cellpipe.link.graph.learned.links import Links, Motion, Side
-from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, table
+from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, chance, picked
 from cellpipe.link.graph.learned.scene import Scene, log
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.stage import Overlaps, Stage
@@ -24,7 +24,7 @@ def survey(objects: Objects, stage: Stage, settings: Settings) -> Asking[Links]:
     links, motion = _first_look(scene, stage.ahead)
     links = _within_reach(links, motion, settings)
     ids = links.source, links.target
-    logit = yield Question("survey/link alone", _pair_features(links, motion, slice(None)), ids, scene)
+    logit = yield Question("survey/link alone", _pair_features(links, motion, slice(None)), ids, scene.objects)
     links = replace(links, logit=logit[:, 0]).likely(UNLIKELY)
     links = yield from _reconsider(_with_loose_ends(links, settings), links, "survey/link")
     return (yield from _reconsider(links, links, "survey/link again"))
@@ -42,7 +42,7 @@ def resurvey(links: Links, objects: Objects, now: np.ndarray, settings: Settings
 def _reconsider(links: Links, known: Links, name: str) -> Asking[Links]:
     rows, logit = links.doubtful, links.logit.copy()
     ids = links.source[rows], links.target[rows]
-    logit[rows] = (yield Question(name, link_features(links, known, rows), ids, links.scene))[:, 0]
+    logit[rows] = (yield Question(name, link_features(links, known, rows), ids, links.scene.objects))[:, 0]
     return replace(links, logit=logit).likely(UNLIKELY)
 
 
@@ -113,7 +113,7 @@ def _shared_pixels(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.n
     return shared
 
 
-def _pair_features(links: Links, motion: Motion, rows: np.ndarray | slice) -> np.ndarray:
+def _pair_features(links: Links, motion: Motion, rows: np.ndarray | slice) -> list[Block]:
     """What two objects say about their link, and how it compares with the other links of either."""
     scene, source, target, overlap = links.scene, links.source[rows], links.target[rows], links.overlap[rows]
     gap, overlap = links.gap[rows].astype(np.float32), overlap.astype(np.float32)
@@ -122,7 +122,7 @@ def _pair_features(links: Links, motion: Motion, rows: np.ndarray | slice) -> np
     growth, stretch = scene.size[target] - scene.size[source], scene.shape[0]
     near = -log(distance / step, 0.5) - 2 * np.abs(growth) - np.log(gap)
     likeness = overlap / (scene.area[source] + scene.area[target] - overlap)
-    blocks = [
+    blocks: list[Block] = [
         np.log(gap),
         log(distance / step, 0.3),
         log(distance / (scene.radius[source] + scene.radius[target]), 0.1),
@@ -135,19 +135,24 @@ def _pair_features(links: Links, motion: Motion, rows: np.ndarray | slice) -> np
         log(motion.step[source] / scene.typical_radius[source]),
     ]
     for end in (source, target):
-        blocks += [overlap / scene.area[end], scene.looks[end]]
+        blocks += [overlap / scene.area[end], picked(scene.looks, end)]
         blocks.append(log(np.einsum("ni,nij,nj->n", move, scene.precision[end], move), 0.5))
         blocks += [near - rival(end, near, len(scene), -6), likeness - rival(end, likeness, len(scene), 0)]
-    return table(*blocks)
+    return blocks
 
 
-def link_features(links: Links, known: Links, rows: np.ndarray) -> np.ndarray:
+def link_features(links: Links, known: Links, rows: np.ndarray) -> list[Block]:
     """The features of some `rows` of `links`, in the light of the `known` links, which are among them."""
     scene, motion, frame, (head, tail) = links.scene, known.motion, links.scene.frame, known.ends
-    blocks = [_pair_features(links, motion, rows), links.logit[rows] / 4, known.climate[frame[links.source[rows]]]]
+    blocks: list[Block] = [
+        *_pair_features(links, motion, rows),
+        links.logit[rows] / 4,
+        picked(known.climate, frame[links.source[rows]]),
+    ]
     blocks += [
         np.log1p(np.minimum(frames[ids[rows]], 6)) for frames in known.strand for ids in (links.source, links.target)
     ]
+    blocks.append(picked(known.cycle[:, :2], links.source[rows]))
     for side, far, past, end in (
         (links.ahead, links.behind, known.behind, head),
         (links.behind, links.ahead, known.ahead, tail),
@@ -170,7 +175,7 @@ def link_features(links: Links, known: Links, rows: np.ndarray) -> np.ndarray:
             np.abs(frame[side.partner[own]] - frame[own]) < links.gap[rows],
             *_as_sisters(side, rows),
         ]
-    return table(*blocks)
+    return blocks
 
 
 def _as_sisters(side: Side, rows: np.ndarray) -> list[np.ndarray]:
