@@ -3,6 +3,7 @@
 Runs on simulated movies, and on the sequences in $CTC_DATA if it is set. Arguments select movies by part of their name.
 """
 
+import csv
 import json
 import os
 import subprocess
@@ -54,6 +55,12 @@ def row(movie, name, command, output=None, truth=None):
     print("| {} | {} | {:.2f} | {:.2f} | {:.0f} | {} | {} | {} |".format(movie, name, *min(runs), *shown), flush=True)
 
 
+def disagreement(truth):
+    ours = json.loads(subprocess.check_output(["evaluate", "result", "--truth", truth, "--json"]))
+    (theirs,) = csv.DictReader(Path("theirs.csv").read_text().splitlines(), delimiter=";")
+    return max(abs(ours[name] - float(theirs[name])) for name in ours if theirs.get(name, "None") != "None")
+
+
 def bench(movie, folder, masks, fraction, peers):
     truth, images = folder / "01_GT", ["--images", folder / "01"] if (folder / "01").is_dir() else []
     row(movie, "degrade", ["degrade", folder / masks, "--fraction", fraction, "-o", "masks"], "masks")
@@ -68,7 +75,13 @@ def bench(movie, folder, masks, fraction, peers):
         row(movie, peer, [*PEERS, peer, "masks", "peer"], "peer", truth)
     row(movie, "evaluate", ["evaluate", "result", "--truth", truth])
     if peers and find_spec("ctc_metrics") and (truth / "SEG").is_dir():
-        row(movie, "py-ctcmetrics", ["ctc_evaluate", "--res", "result", "--gt", truth])
+        row(
+            movie,
+            "py-ctcmetrics",
+            ["ctc_evaluate", "--res", "result", "--gt", truth, "--csv-file", "theirs.csv"],
+            "theirs.csv",
+        )
+        print(f"| {movie} | largest difference from py-ctcmetrics: {disagreement(truth):.1e} |" + " |" * 6)
     if peers and find_spec("traccuracy"):
         row(movie, "traccuracy", [*PEERS, "traccuracy", "result", truth])
     row(movie, "check-tracks", ["check-tracks", "result"])

@@ -88,10 +88,10 @@ import numpy as np
 from cellpipe.link.graph.matching import Events, choose
 from cellpipe.solve import Solver
 rng = np.random.default_rng(0)
-targets = 300 + np.argsort(rng.random((3000, 600)))[:, :3]
-problem = [Events(rng.integers(300, size=(3000, 1)), targets, rng.random(3000))], np.ones(900), np.ones(900)
+targets = 150 + np.argsort(rng.random((1900, 300)))[:, :3]
+problem = [Events(rng.integers(150, size=(1900, 1)), targets, rng.random(1900))], np.ones(450), np.ones(450)
 def solve(solver):
-    return choose(*problem, np.repeat([0, 1], [300, 600]), solver)[0][0]
+    return choose(*problem, np.repeat([0, 1], [150, 300]), solver)[0][0]
 """
 
 
@@ -99,8 +99,18 @@ def test_a_hard_program_ends_at_the_time_limit_with_a_valid_result():
     names, solver = {}, Solver(seconds=1)
     exec(HARD, names)
     chosen = names["solve"](solver)
-    assert solver.timed_out and len(chosen.cost) > 100
+    assert solver.timed_out and len(chosen.cost) > 70
     assert np.bincount(np.hstack([chosen.sources, chosen.targets]).ravel()).max() == 1
+
+
+def test_a_huge_block_is_branched_only_near_its_fractional_values(monkeypatch):
+    """A chain of 60 odd cycles; the best choice takes one division from each."""
+    monkeypatch.setattr("cellpipe.solve.solver.LARGEST_BLOCK", 5)
+    mothers, cycle = np.arange(180)[:, None], np.repeat(180 + 3 * np.arange(60), 3)[:, None]
+    events = [Events(mothers, cycle + np.tile([[0, 1], [1, 2], [2, 0]], (60, 1)), np.tile([0.2, 0.1, 0.3], 60))]
+    events.append(Events(mothers[2:-1:3], mothers[3::3] + 180, np.full(59, 1.9)))
+    (divisions, _), _ = choose(events, np.ones(360), np.ones(360), np.repeat([0, 1], 180), Solver())
+    assert divisions.cost.tolist() == [0.1] * 60
 
 
 def test_ctrl_c_stops_a_command_inside_the_solver():

@@ -1,4 +1,4 @@
-"""Integer programs, built from arrays and solved exactly."""
+"""Integer programs, built from arrays."""
 
 from cellpipe.solve.packing import pack
 from cellpipe.solve.program import Program

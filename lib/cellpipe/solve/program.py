@@ -1,5 +1,6 @@
 """An integer program as sparse arrays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,3 +38,17 @@ class Program:
         """A number for each column. Columns with different numbers do not affect each other."""
         size = len(self.cost)
         return components(self.column, self.row + size, size + len(self.limit))[:size]
+
+    def split(self) -> Iterator[tuple[np.ndarray, "Program"]]:
+        """Each block's columns and its program, from the smallest."""
+        block = self.blocks()
+        numbers, sizes = np.unique(block, return_counts=True)
+        for number in numbers[np.argsort(sizes, kind="stable")]:
+            yield np.flatnonzero(block == number), self.part(block == number, np.zeros(len(block)))
+
+    def retreat(self, x: np.ndarray, safe: np.ndarray) -> np.ndarray:
+        """Round `x`, then put the columns of violated rows back to a valid solution `safe` until none is left."""
+        x = np.rint(x).astype(int)
+        while len(columns := self.column[(self.load(x) > self.limit + 1e-6)[self.row]]):
+            x[columns] = safe[columns]
+        return x

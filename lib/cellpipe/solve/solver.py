@@ -14,6 +14,9 @@ from cellpipe.parallel import ordered_map
 from cellpipe.solve.program import Program
 
 
+LARGEST_BLOCK = 2000  # columns; branching on more can take hours, and gains next to nothing over the relaxation
+
+
 @dataclass
 class Solver:
     """A solver and its time budget.
@@ -33,7 +36,10 @@ class Solver:
         self._pulp_name = None if self.name.lower() == "highs" else _pulp_name(self.name)
 
     def minimise(self, program: Program, repair: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The best x. `repair` turns a fractional x into a valid one, which is the answer if time runs out."""
+        """The best x. `repair` turns a fractional x into a valid one, which is the answer if time runs out.
+
+        It is exact unless fractional values fall in a block of more than `LARGEST_BLOCK` columns.
+        """
         if not len(program.cost):
             return np.zeros(0, int)
         relaxed = self._run(program, None)
@@ -42,16 +48,16 @@ class Solver:
         x = np.rint(relaxed).astype(int)
         if not (fractional := np.abs(relaxed - x) > 1e-6).any():
             return x
-        block, valid = program.blocks(), repair(relaxed)
+        block = program.blocks()
         hard = np.isin(block, block[fractional])
-        rest, block, valid = program.part(hard, x), block[hard], valid[hard]
-        numbers, sizes = np.unique(block, return_counts=True)
-        for number in numbers[np.argsort(sizes, kind="stable")]:
-            free = block == number
-            part = rest.part(free, valid)
-            found = self._run(part, valid[free])
-            if found is not None and part.cost @ found <= part.cost @ valid[free] + 1e-9:
-                valid[free] = np.rint(found)
+        rest, valid = program.part(hard, x), repair(relaxed)[hard]
+        free = _manageable(rest, fractional[hard])
+        rest, some = rest.part(free, valid), valid[free]
+        for columns, part in rest.split():
+            found = self._run(part, some[columns])
+            if found is not None and part.cost @ found <= part.cost @ some[columns] + 1e-9:
+                some[columns] = np.rint(found)
+        valid[free] = some
         x[hard] = valid
         return x
 
@@ -72,6 +78,22 @@ class Solver:
         self.timed_out |= not optimal
         usable = optimal or (start is not None and len(x) == len(start) and program.allows(np.rint(x)))
         return x if usable else None
+
+
+def _manageable(program: Program, fractional: np.ndarray) -> np.ndarray:
+    """The columns to branch on: whole blocks where they are small, else those ever nearer to fractional ones."""
+    rings = [fractional]
+    for _ in range(2):
+        rows = np.bincount(program.row, rings[-1][program.column], len(program.limit)) > 0
+        rings.append(np.bincount(program.column, rows[program.row], len(fractional)) > 0)
+    free, left = np.zeros(len(fractional), bool), np.ones(len(fractional), bool)
+    for ring in (left.copy(), *rings[::-1]):
+        ids = np.flatnonzero(left & ring)
+        block = program.part(left & ring, np.zeros(len(left))).blocks()
+        small = np.bincount(block)[block] <= LARGEST_BLOCK
+        free[ids[small]], left = True, left & ring
+        left[ids[small]] = False
+    return free
 
 
 def _highs(program: Program, start: np.ndarray | None, seconds: float) -> tuple[np.ndarray, bool]:

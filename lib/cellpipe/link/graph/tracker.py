@@ -48,7 +48,7 @@ def track_graph(
     """
     given, solver = sequence.objects, solver or Solver()
     intensity = {name: column for name, column in given.columns.items() if name == "intensity"}
-    objects, parent = Objects(_isotropic(given), given.runs, intensity), np.zeros(0, int)
+    objects, parent = Objects(measuring_grid(given), given.runs, intensity), np.zeros(0, int)
     columns: dict[str, np.ndarray] = {}
     if len(objects):
         stage = Stage.of(objects)
@@ -70,7 +70,7 @@ def track_graph(
     )
 
 
-def _isotropic(objects: Objects) -> Grid:
+def measuring_grid(objects: Objects) -> Grid:
     """The grid to measure on. A 3D movie without a spacing gets the z spacing that makes its typical cell round."""
     grid = objects.grid
     if grid.ndim == 2 or grid.unit or set(grid.spacing) != {1} or not len(objects):

@@ -15,7 +15,7 @@ from cellpipe.neighbours import norm
 
 # Added to the log-odds when events are chosen. A gap left open loses whole cells, where a wrong one adds a few masks;
 # and on unfamiliar movies the networks too readily let a daughter appear from nowhere.
-SKIP_BONUS, DIVISION_BONUS = 2.0, 4.0
+SKIP_BONUS, DIVISION_BONUS = 2.0, 5.0
 MOST_CELLS = 4  # in one clump
 
 

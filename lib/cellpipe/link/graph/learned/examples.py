@@ -6,11 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from cellpipe.degrade import degrade
 from cellpipe.filter import in_field, some_frames
 from cellpipe.groups import roots, take
-from cellpipe.link.graph.tracker import Image, with_intensity
-from cellpipe.metrics.matching import Matching, cover
+from cellpipe.link.graph.learned import flaws
+from cellpipe.link.graph.tracker import Image, measuring_grid, with_intensity
+from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage, Objects, Runs, Sequence
 from cellpipe.parallel import ordered_map
 from cellpipe.simulate import Simulation, simulate
@@ -43,7 +43,7 @@ def examples_from(
     """Variants of each annotated movie, given as its tracked markers, masks and images, and of `simulated` ones."""
     examples: list[Example] = []
     for markers, masks, image in annotated:
-        rng = np.random.default_rng(seed)
+        rng, masks = np.random.default_rng(seed), Objects(measuring_grid(masks), masks.runs)
         examples += _variants(masks, _outlined(markers, masks), image, CLEAN + DAMAGED, rng)
     return [*examples, *chain(*ordered_map(lambda number: _simulated(number, seed), range(simulated), workers))]
 
@@ -75,31 +75,18 @@ def _variants(
         nearby = nearby[: max(8 * stride, np.searchsorted(np.cumsum(counts[nearby]), MOST_OBJECTS * stride) + 1)]
         frames = range(nearby.min() + rng.integers(stride), nearby.max() + 1, stride)
         span = numbers[frames[0]], numbers[frames[-1]], stride
-        part, cells = some_frames(Sequence(Objects(masks.grid, masks.runs)), *span).objects, some_frames(truth, *span)
+        part, cells = some_frames(Sequence(masks), *span).objects, some_frames(truth, *span)
         if fraction:
-            part = _damaged(part, cells, fraction, persistence, rng)
+            part = flaws.damaged(part, cells, fraction, persistence, rng)
         if len(part) and rng.random() < 0.3 and (fraction or stride == 1):
-            part = _without_weak(part, rng)
+            part = flaws.without_weak(part, rng)
         if image and rng.random() < 0.5:
             part = with_intensity(part, lambda t, frames=frames: image(frames[t]), 1)  # type: ignore[misc]
+        # Debris keeps the brightness of the cell it copies, or dim cells would be taken for debris.
+        if len(part) and rng.random() < (0.5 if fraction else 0.1):
+            part = flaws.with_debris(part, rng)
         if len(part):
             yield Example(part, cells)
-
-
-def _damaged(masks: Objects, truth: Sequence, fraction: float, persistence: float, rng: np.random.Generator) -> Objects:
-    assert truth.lineage is not None
-    match, _ = cover(truth.objects, masks)
-    parent = np.full(len(masks), -1)
-    parent[match[match >= 0]] = take(match, truth.lineage.parent)[match >= 0]
-    tracked = Sequence(masks, Lineage.from_parents(parent, masks.frame))
-    return degrade(tracked, "mixed", fraction, int(rng.integers(2**31)), persistence)[0].objects
-
-
-def _without_weak(masks: Objects, rng: np.random.Generator) -> Objects:
-    """Segmenters mostly miss small cells and those at the sides."""
-    margin = np.minimum(masks.centroid, masks.grid.shape - masks.centroid)[:, -2:].min(axis=1)
-    weak = (masks.area < 0.5 * np.median(masks.area)) | (margin < margin.min() + 1.5 * masks.radius)
-    return masks.select(~weak | (rng.random(len(masks)) > rng.uniform(0.05, 0.4)))
 
 
 def _simulated(number: int, seed: int) -> list[Example]:

@@ -5,6 +5,7 @@ import numpy as np
 from cellpipe.groups import best, find, largest
 from cellpipe.link.graph.learned.events import Odds, weigh
 from cellpipe.link.graph.learned.fragments import fragment_groups
+from cellpipe.link.graph.learned.links import Links
 from cellpipe.link.graph.learned.network import SURE, Asking, Question, chance, rarity, table
 from cellpipe.link.graph.learned.survey import resurvey, survey
 from cellpipe.link.graph.matching import Events, choose, links_of, parents
@@ -15,7 +16,7 @@ from cellpipe.masks.split import split_clumps
 from cellpipe.model import Objects
 from cellpipe.solve import Solver
 
-CAUTION = 1.5  # added to the cost of every further cell in a mask
+CAUTION = 2.0  # added to the cost of every further cell in a mask
 IMPLAUSIBLE = -6.0  # the log-odds below which an object is never taken for a clump
 
 Columns = dict[str, np.ndarray]
@@ -25,19 +26,24 @@ def link(
     objects: Objects, stage: Stage, settings: Settings, solver: Solver
 ) -> Asking[tuple[Objects, np.ndarray, Columns]]:
     """The objects after untangling, their parents, and how far each link and division can be trusted."""
-    links, now = (yield from survey(objects, stage, settings)), np.arange(len(objects))
+    links = yield from survey(objects, stage, settings)
     if settings.untangle:
-        objects, went = merge(objects, (yield from fragment_groups(links)))
-        links = yield from resurvey(links, objects, np.where(np.bincount(went)[went] == 1, went, -1), settings, "split")
-        objects, whole = _without_clumps((yield from weigh(links, settings.divisions, "split")), solver)
-        now = np.where(np.bincount(whole) == 1, best(whole, whole, len(links.scene)), -1)
-    links = yield from resurvey(links, objects, now, settings, "final")
+        links = _merged(links, (yield from fragment_groups(links)))
+        links = yield from resurvey(links, settings, "split")
+        links = _without_clumps((yield from weigh(links, settings.divisions, "split")), solver)
+    links = yield from resurvey(links, settings, "final")
+    objects = links.scene.objects
     odds = yield from weigh(links, settings.divisions, "final")
     chosen, _ = choose(odds.events(), -odds.appear, -odds.vanish, objects.frame, solver)
     return objects, parents(chosen, len(objects)), (yield from _confidence(odds, chosen))
 
 
-def _without_clumps(odds: Odds, solver: Solver) -> tuple[Objects, np.ndarray]:
+def _merged(links: Links, group: np.ndarray) -> Links:
+    objects, went = merge(links.scene.objects, group)
+    return links.carried(objects, np.where(np.bincount(went)[went] == 1, went, -1))
+
+
+def _without_clumps(odds: Odds, solver: Solver) -> Links:
     """Match and untangle in one program: an object may hold several cells, and cells are conserved."""
     objects, (moves, divisions) = odds.links.scene.objects, odds.events()
     crowded, level = np.nonzero(odds.crowded > IMPLAUSIBLE)
@@ -48,7 +54,8 @@ def _without_clumps(odds: Odds, solver: Solver) -> tuple[Objects, np.ndarray]:
     extra_cells = crowded, CAUTION - rarity(odds.crowded[:, 0], len(objects)) - odds.crowded[crowded, level]
     chosen, cells = choose(options, -odds.appear, -odds.vanish, objects.frame, solver, extra_cells)
     key = np.unique(np.ravel_multi_index(links_of(chosen), (len(objects),) * 2))
-    return split_clumps(objects, cells, key // len(objects), key % len(objects))
+    pieces, whole = split_clumps(objects, cells, key // len(objects), key % len(objects))
+    return odds.links.carried(pieces, np.where(np.bincount(whole) == 1, best(whole, whole, len(objects)), -1))
 
 
 def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:

@@ -8,6 +8,7 @@ import numpy as np
 from cellpipe.groups import best, largest, rival, roots, take, total
 from cellpipe.link.graph.learned.network import SURE, chance, table
 from cellpipe.link.graph.learned.scene import Scene, log, trend
+from cellpipe.model import Objects
 from cellpipe.neighbours import local_mean, norm
 
 SETTLED = 6.0  # log-odds
@@ -73,6 +74,14 @@ class Links:
     def likely(self, floor: float) -> "Links":
         keep = self.logit > floor
         return Links(self.scene, self.source[keep], self.target[keep], self.overlap[keep], self.logit[keep])
+
+    def carried(self, objects: Objects, now: np.ndarray) -> "Links":
+        """The links that survive a repair. `now` gives each object's place among `objects`, or -1 if it changed."""
+        if (now >= 0).all():
+            return self
+        kept = (now[self.source] >= 0) & (now[self.target] >= 0)
+        ends = now[self.source[kept]], now[self.target[kept]]
+        return Links(Scene(objects, self.scene.stage), *ends, self.overlap[kept], self.logit[kept])
 
     @cached_property
     def ahead(self) -> Side:

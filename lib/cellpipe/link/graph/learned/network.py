@@ -13,7 +13,7 @@ from cellpipe.model import Objects
 
 FORMAT_VERSION = 1
 _CHUNK = 4096
-USUAL_ERRORS = 0.02
+USUAL_ERRORS = 0.04
 SURE = 9.0  # log-odds are cut off here
 
 Result = TypeVar("Result")

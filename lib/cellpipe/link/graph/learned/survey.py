@@ -26,16 +26,12 @@ def survey(objects: Objects, stage: Stage, settings: Settings) -> Asking[Links]:
     ids = links.source, links.target
     logit = yield Question("survey/link alone", _pair_features(links, motion, slice(None)), ids, scene.objects)
     links = replace(links, logit=logit[:, 0]).likely(UNLIKELY)
-    links = yield from _reconsider(_with_loose_ends(links, settings), links, "survey/link")
+    links = yield from resurvey(links, settings, "survey")
     return (yield from _reconsider(links, links, "survey/link again"))
 
 
-def resurvey(links: Links, objects: Objects, now: np.ndarray, settings: Settings, name: str) -> Asking[Links]:
-    """The likely links after a repair. `now` gives each old object's place among `objects`, or -1 if it changed."""
-    if (now < 0).any():
-        kept = (now[links.source] >= 0) & (now[links.target] >= 0)
-        ends = now[links.source[kept]], now[links.target[kept]]
-        links = Links(Scene(objects, links.scene.stage), *ends, links.overlap[kept], links.logit[kept])
+def resurvey(links: Links, settings: Settings, name: str) -> Asking[Links]:
+    """The likely links, with new ones for the objects that these leave unexplained."""
     return (yield from _reconsider(_with_loose_ends(links, settings), links, f"{name}/link"))
 
 

@@ -109,7 +109,9 @@ def untangle(
     sets, edges = tangle.mergeable(), len(tangle.before)
     program = tangle.program(sets, daughters)
     cut_everything = (np.arange(len(program.cost)) < edges).astype(int)
-    cut, split, merged = np.split(solver.minimise(program, lambda _: cut_everything), [edges, edges + len(heads)])
+    cut, split, merged = np.split(
+        solver.minimise(program, lambda x: program.retreat(x, cut_everything)), [edges, edges + len(heads)]
+    )
     group = np.arange(len(heads))
     for number in np.flatnonzero(merged):
         group[list(sets[number])] = sets[number][0]
