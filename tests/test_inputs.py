@@ -60,6 +60,17 @@ def test_a_bad_frame_is_named(damage):
     assert "frame 3" in refusal("track-overlap in -o out")
 
 
+def test_a_first_frame_of_another_shape_is_named():
+    save("in", base())
+    tifffile.imwrite("in/mask000.tif", np.zeros((32, 32), np.uint16))
+    assert_refused("in", "as in frame 0")
+
+
+def test_a_missing_last_frame_is_noticed_through_the_track_file():
+    save("in", base(5), BASE_TRACKS)
+    assert "frame 5" in refusal("degrade in -o out")
+
+
 def test_a_3d_frame_that_lost_planes_is_named():
     save("in", np.repeat(base()[:, None], 5, axis=1))
     run("truncate -s 20000 in/mask003.tif")

@@ -130,13 +130,6 @@ class Transforms(Reads):
         self.progress("reading")
         return read_sequence(self.input, self.reading)
 
-    def read_masks(self) -> "Sequence":
-        """The input without its lineage, which need not even be valid."""
-        from cellpipe.io import open_source
-
-        self.progress("reading")
-        return open_source(self.input, self.reading).masks(self.cores)
-
 
 def writer(options: Common, output: str, *inputs: str | None) -> Callable[["Sequence"], None]:
     """Check the output before the work starts. The function returned writes it, with this command in its history."""

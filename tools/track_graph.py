@@ -55,7 +55,7 @@ def run(options: Options) -> str:
     write = options.writer(options.images, options.costs)
     costs, solver = _costs(options.costs), Solver(options.solver, options.time_limit)
     images = open_images(options.images, options.reading) if options.images else None
-    masks = options.read_masks()
+    masks = options.read()
     settings = Settings(
         options.delta_t,
         options.roi,

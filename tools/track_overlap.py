@@ -20,7 +20,7 @@ def run(options: Options) -> str:
     from cellpipe.link.overlap import track_overlap
 
     write = options.writer()
-    tracked = track_overlap(options.read_masks(), options.min_overlap)
+    tracked = track_overlap(options.read(), options.min_overlap)
     write(tracked)
     return summary(tracked)
 

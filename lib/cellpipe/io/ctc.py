@@ -62,11 +62,11 @@ def frame_layout(data: bytes, reading: Reading) -> tuple[Layout, Sizes]:
         return layout(tiff.stated_axes(file), file.series[0].shape, reading, movie=False), tiff.voxel_sizes(file)
 
 
-def decode_frame(data: bytes, expected: Layout) -> np.ndarray:
+def decode_frame(data: bytes, expected: Layout, like: str) -> np.ndarray:
     """One file's pixels, through libtiff: the challenge's files have hundreds of strips, which slow tifffile."""
     pixels = imagecodecs.tiff_decode(data, index=None)
     if pixels.size != np.prod(expected.shape) or pixels.squeeze().shape[-1:] != _last_long_axis(expected.shape):
-        raise InputError(f"its shape is {pixels.shape}, not {expected.shape}; is it cut short, or from another movie?")
+        raise InputError(f"its shape is {pixels.shape}, not {expected.shape} as in {like}; one is cut short or foreign")
     return expected.upright(pixels.reshape(expected.shape)[expected.index(0)])
 
 
@@ -88,7 +88,7 @@ def open_folder(tree: Tree, reading: Reading) -> Source:
 
     def slabs(t: int) -> list[np.ndarray]:
         with blame(files[numbers[t]]):
-            return [decode_frame(tree.read(files[numbers[t]]), first)]
+            return [decode_frame(tree.read(files[numbers[t]]), first, f"frame {found[0]}")]
 
     source = Source(tree.name, grid, slabs)
     tables = [name for name in tree.names if name.lower() in TRACK_FILES]

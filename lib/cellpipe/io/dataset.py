@@ -103,7 +103,7 @@ def read_outlines(folder: Path, grid: Grid, reading: Reading) -> Outlines:
             if number not in grid.numbers or z >= grid.voxels // plane_size:
                 raise InputError(f"it lies outside the movie, which has {grid.span} of shape {grid.shape}")
             shape = grid.shape if z < 0 else grid.shape[-2:]
-            labels = ctc.decode_frame(tree.read(name), Layout("ZYX"[-len(shape) :], shape))
+            labels = ctc.decode_frame(tree.read(name), Layout("ZYX"[-len(shape) :], shape), "the movie")
             return encode(labels, grid.numbers.index(number) * grid.voxels + max(z, 0) * plane_size)
 
     masks = Sequence.from_runs(grid, ordered_map(runs, files, threads(grid, reading.workers)))

@@ -13,7 +13,6 @@ from cellpipe import InputError
 from cellpipe.parallel import ordered_map
 from cellpipe.solve.program import Program
 
-
 LARGEST_BLOCK = 2000  # columns; branching on more can take hours, and gains next to nothing over the relaxation
 
 

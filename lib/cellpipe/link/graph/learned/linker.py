@@ -59,18 +59,17 @@ def _without_clumps(odds: Odds, solver: Solver) -> Links:
 
 
 def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:
+    """The chance that each chosen link is right, and each division, now that their rivals have lost."""
     links, scene, size = odds.links, odds.links.scene, len(odds.links.scene)
     source, target = links_of(chosen)
     row = find(links.source * size + links.target, source * size + target)
     event = np.concatenate([np.repeat(-kind.cost, kind.targets.shape[1]) for kind in chosen])
     divides = np.arange(len(source)) >= len(chosen[0].cost)
-    doubt = [largest(end, -links.logit[row], size, -SURE) for end in (source, target)]
+    doubt_out, doubt_in = (largest(end, -links.logit[row], size, -SURE) for end in (source, target))
+    logits = [event, links.logit[row], links.ahead.rival[row], links.behind.rival[row], odds.move[row]]
+    logits += [odds.vanish[source], odds.appear[target], doubt_out[target], doubt_in[source]]
     features = table(
-        *(values / 4 for values in (event, links.logit[row], links.ahead.rival[row], links.behind.rival[row])),
-        *(
-            values / 4
-            for values in (odds.move[row], odds.vanish[source], odds.appear[target], doubt[0][target], doubt[1][source])
-        ),
+        table(*logits) / 4,
         *(values[end] for end in (source, target) for values in (odds.crowded[:, 0] / 4, scene.looks[:, 0])),
         np.log(links.gap[row]),
         divides,
