@@ -65,7 +65,7 @@ def byotrack(folder, out):
     )
     tracks = KalmanLinker(parameters).run(video, detections)
     ctc.save_tracks(
-        out, tracks, detections_sequence=detections, default_radius=3 * radius, shape=video.shape[1:-1], n_digit=3
+        tracks, out, detections_sequence=detections, default_radius=3 * radius, shape=video.shape[1:-1], n_digit=3
     )
 
 

@@ -7,7 +7,8 @@ import re
 import shlex
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -16,8 +17,11 @@ from argparse_dataclass import ArgumentParser
 from cellpipe import InputError, __version__
 
 if TYPE_CHECKING:
-    from cellpipe.io import Reading
+    from cellpipe.io import Reading, Source
     from cellpipe.model import Sequence
+    from cellpipe.parallel import Workers
+
+Item = TypeVar("Item")
 
 
 def option(default: Any, text: str, metavar: str | None = None, **settings: Any) -> Any:
@@ -53,6 +57,19 @@ def several(parse: Callable[[str], Any], *counts: int) -> Callable[[str], tuple]
     return parse_all
 
 
+def frame_range(text: str) -> tuple[int | None, ...]:
+    if not (match := re.fullmatch(r"([0-9]*)[:-]([0-9]*)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is no range such as 10:50, 10: or :50")
+    return tuple(int(end) if end else None for end in match.groups())
+
+
+def one_for_each(inputs: list[str], given: list[str] | None, name: str) -> list[str | None]:
+    """The values of a repeated option that goes with each input, or None for each."""
+    if given and len(given) != len(inputs):
+        raise InputError(f"{len(inputs)} inputs have {len(given)} {name}; give one for each")
+    return list(given or [None] * len(inputs))
+
+
 def _axes(text: str) -> str:
     if not re.fullmatch(r"(?=.*Y)(?=.*X)[TCZYX]+", axes := text.upper()) or len(set(axes)) < len(axes):
         raise argparse.ArgumentTypeError(f"{text!r} must name Y, X and any of T, C, Z once each, as in TZYX")
@@ -66,6 +83,9 @@ class Common:
     force: bool = option(False, "replace an existing output")
     quiet: bool = option(False, "print no progress and no summary")
     workers: int | None = option(None, "threads to use (default: the job's cores)", "N", type=number(int, 1, 4096))
+    scheduler: str | None = option(
+        None, "a Dask scheduler's address or file, for segment-classic, tune-params and sweep-errors", "ADDRESS"
+    )
     spacing: tuple[float, ...] | None = option(
         None,
         "a voxel's size (default: from the input, else 1)",
@@ -79,11 +99,22 @@ class Common:
 
         return self.workers or allotted_cores()
 
+    def cluster(self) -> AbstractContextManager["Workers"]:
+        from cellpipe.parallel import connected
+
+        return connected(self.scheduler, self.cores)
+
     def progress(self, stage: str) -> None:
         """Say on a terminal what is being done."""
         if not self.quiet and sys.stderr.isatty():
             sys.stderr.write(f"{_name()}: {stage}...\x1b[K\r")
             sys.stderr.flush()
+
+    def counted(self, frames: Iterable[Item], count: int) -> Iterator[Item]:
+        """The frames, with their progress shown."""
+        for done, frame in enumerate(frames, 1):
+            self.progress(f"frame {done} of {count}")
+            yield frame
 
     def warn(self, text: str) -> None:
         """Say something that --quiet must not hide."""
@@ -131,6 +162,18 @@ class Transforms(Reads):
         return read_sequence(self.input, self.reading)
 
 
+@dataclass(frozen=True)
+class Segments(Transforms):
+    """Options of every command that turns images into masks."""
+
+    input: str = input_option("images")
+
+    def open(self) -> "Source":
+        from cellpipe.io import open_source
+
+        return open_source(self.input, replace(self.reading, masks=False))
+
+
 def writer(options: Common, output: str, *inputs: str | None) -> Callable[["Sequence"], None]:
     """Check the output before the work starts. The function returned writes it, with this command in its history."""
     from cellpipe.io import sequence_writer
@@ -150,6 +193,13 @@ def summary(sequence: "Sequence") -> str:
     counts = f"{sequence.grid.frames} frames, {len(sequence.objects)} objects"
     lineage = sequence.lineage
     return counts + (f", {len(lineage.tracks)} tracks, {lineage.divisions} divisions" if lineage else "")
+
+
+def repair_summary(tracked: "Sequence", given: "Sequence") -> str:
+    from cellpipe.masks.edit import count_repairs
+
+    counts = count_repairs(tracked.objects, given.objects)
+    return f"{summary(tracked)}; masks: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())
 
 
 def _name() -> str:

@@ -1,14 +1,6 @@
-import argparse
-import re
 from dataclasses import dataclass
 
-from .command import Transforms, main_for, number, option, summary
-
-
-def _frame_range(text: str) -> tuple[int | None, ...]:
-    if not (match := re.fullmatch(r"([0-9]*)[:-]([0-9]*)", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is no range such as 10:50, 10: or :50")
-    return tuple(int(end) if end else None for end in match.groups())
+from .command import Transforms, frame_range, main_for, number, option, summary
 
 
 @dataclass(frozen=True)
@@ -23,7 +15,7 @@ class Options(Transforms):
 
     seeds: str | None = option(None, "keep the lineages that start at this movie's or image's first markers", "PATH")
     frames: tuple[int | None, ...] = option(
-        (None, None), "keep these frames, both included", "FIRST:LAST", type=_frame_range
+        (None, None), "keep these frames, both included", "FIRST:LAST", type=frame_range
     )
     stride: int = option(1, "keep every Nth frame", "N", type=number(int, 1))
     foi: int = option(

@@ -1,26 +1,34 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cellpipe import InputError
 
-from .command import Reads, main_for, number, option
+from .command import Reads, main_for, number, one_for_each, option
 
 
 @dataclass(frozen=True)
 class Options(Reads):
-    """Fit a cost model for track-graph from annotated sequences.
+    """Fit a cost model for track-graph, or classifiers for track-viterbi, from annotated sequences.
 
     Beside a folder NN_GT, it takes the masks in NN_ST/SEG or NN_ERR_SEG and the images in NN where they exist.
     Any other tracked sequence is its own masks. Each is also thinned in time and damaged, and simulated
     movies are added, so that a small annotation is enough.
 
-    Example:
+    Examples:
       fit-costs MyCells/01_GT MyCells/02_GT -o mine.npz
       track-graph masks --costs mine.npz -o 03_RES
+      fit-costs MyCells/01_GT --masks masks --viterbi -o mine.toml
+      track-viterbi masks --images 01 --params mine.toml -o 01_RES
     """
 
     inputs: list[str] = option((), "NN_GT folders or tracked sequences", "TRUTH", args=["inputs"], nargs="*")
     output: str | None = option(None, "the model's file", "MODEL", args=["-o", "--output"])
+    masks: list[str] = option((), "the masks, if not beside the truth; once for each", "PATH", nargs="repeat", type=str)
+    viterbi: bool = option(
+        False, "fit track-viterbi's classifiers, on the sequences as they are, into a file for --params"
+    )
     simulated: int = option(100, "the number of simulated movies to add", "N", type=number(int, 0))
     seed: int = option(0, "of the random choices", "N", type=number(int, 0))
 
@@ -34,9 +42,30 @@ def _is_model(path: Path) -> bool:
         return "cellpipe_costs.npy" in archive.namelist()
 
 
-def run(options: Options) -> str:
-    from cellpipe.io.atomic import Output
+def _annotated(options: Options) -> Iterator[Any]:
     from cellpipe.io.dataset import read_annotated
+
+    for path, masks in zip(options.inputs, one_for_each(options.inputs, options.masks, "--masks")):
+        yield read_annotated(path, options.reading, masks)
+
+
+def _classifiers(options: Options) -> str:
+    from cellpipe.io.atomic import text_writer
+    from cellpipe.link.viterbi import Linking, classifiers
+    from cellpipe.parameters import as_toml
+
+    if not options.inputs:
+        raise InputError("there is nothing to fit on; name a truth")
+    write = text_writer(options.output or "-", options.force, options.inputs)
+    examples = list(_annotated(options))
+    write(as_toml({Linking.section: classifiers.fit(examples, options.cores)}))
+    return f"fitted on {sum(len(masks) for _, masks, _ in examples)} masks"
+
+
+def run(options: Options) -> str:
+    if options.viterbi:
+        return _classifiers(options)
+    from cellpipe.io.atomic import Output
     from cellpipe.link.graph import CostModel
     from cellpipe.link.graph.learned.examples import examples_from
     from cellpipe.link.graph.learned.fit import fit
@@ -47,13 +76,11 @@ def run(options: Options) -> str:
         raise InputError("there is nothing to fit on; name a truth, or allow --simulated movies")
     output = Output(Path(options.output), _is_model, options.force, tuple(options.inputs))
     options.progress("making examples")
-    annotated = (read_annotated(path, options.reading) for path in options.inputs)
-    examples = examples_from(annotated, options.simulated, options.seed, options.cores)
+    examples = examples_from(_annotated(options), options.simulated, options.seed, options.cores)
     networks = fit(examples, options.seed, options.cores, lambda name: options.progress(f"fitting {name}"))
     names = ["/".join(Path(path).parts[-2:]) for path in options.inputs]
     model = CostModel(networks, ", ".join([*names, f"{options.simulated} simulated movies"]))
-    with output.staged() as path:
-        path.write_bytes(model.to_bytes())
+    output.write(model.to_bytes())
     return f"fitted on {len(examples)} examples with {sum(len(example.masks) for example in examples)} masks"
 
 

@@ -8,13 +8,18 @@ from cellpipe import __version__
 TOOLS = (
     "simulate-cells",
     "degrade",
+    "segment-classic",
+    "embedtrack-train",
+    "embedtrack-predict",
     "track-graph",
+    "track-viterbi",
     "track-overlap",
     "evaluate",
     "check-tracks",
     "filter-tracks",
     "convert-tracks",
     "fit-costs",
+    "tune-params",
 )
 
 
@@ -29,7 +34,7 @@ def main() -> None:
     elif first in ("-h", "--help"):
         print("usage: cellpipe TOOL [INPUT] [-o OUTPUT] [options]\n")
         for tool, module in modules.items():
-            print(f"  {tool:16}{import_module(module).Options.__doc__.splitlines()[0]}")
+            print(f"  {tool:20}{import_module(module).Options.__doc__.splitlines()[0]}")
         print("\nEach is also a command of its own.\n\nExample:\n  cellpipe track-graph --help")
     else:
         print(f"cellpipe: there is no tool {first!r}; choose from {', '.join(TOOLS)}", file=sys.stderr)

@@ -2,7 +2,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .command import Transforms, main_for, number, option, summary
+from .command import Transforms, main_for, number, option, repair_summary
+from .parameters import params_option, settings_from
 
 if TYPE_CHECKING:
     from cellpipe.link.graph import Costs
@@ -27,6 +28,7 @@ class Options(Transforms):
         "SIZES",
         type=number(float, 0, above=True),
     )
+    params: str | None = params_option()
     keep_masks: bool = option(False, "only link: change no mask")
     no_untangle: bool = option(False, "neither split clumps nor merge fragments")
     no_fill: bool = option(False, "draw no masks into gaps")
@@ -49,20 +51,17 @@ def _costs(name: str) -> "Costs":
 
 def run(options: Options) -> str:
     from cellpipe.io import frames_for, open_images
-    from cellpipe.link.graph import Settings, count_repairs, track_graph
+    from cellpipe.link.graph import Settings, track_graph
     from cellpipe.solve import Solver
 
-    write = options.writer(options.images, options.costs)
+    off = {"untangle": options.no_untangle, "fill": options.no_fill}
+    off = {name: value or options.keep_masks for name, value in off.items()} | {"divisions": options.no_divisions}
+    switches = {name: False for name in off if off[name]}
+    settings = settings_from(options.params, Settings, delta_t=options.delta_t, roi=options.roi, **switches)
+    write = options.writer(options.images, options.costs, options.params)
     costs, solver = _costs(options.costs), Solver(options.solver, options.time_limit)
     images = open_images(options.images, options.reading) if options.images else None
     masks = options.read()
-    settings = Settings(
-        options.delta_t,
-        options.roi,
-        untangle=not (options.keep_masks or options.no_untangle),
-        fill=not (options.keep_masks or options.no_fill),
-        divisions=not options.no_divisions,
-    )
     options.progress("linking")
     tracked = track_graph(
         masks, settings, costs, frames_for(images, masks.grid) if images else None, solver, options.cores
@@ -70,8 +69,7 @@ def run(options: Options) -> str:
     write(tracked)
     if solver.timed_out:
         options.warn(f"the solver reached its time limit of {options.time_limit:g} s; the result is its best valid one")
-    repairs = ", ".join(f"{count} {kind}" for kind, count in count_repairs(tracked.objects).items())
-    return f"{summary(tracked)}; masks: {repairs}, 0 dropped"
+    return repair_summary(tracked, masks)
 
 
 main = main_for(Options, run)

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from .command import Transforms, main_for, number, option, summary
+from .parameters import params_option, settings_from
 
 
 @dataclass(frozen=True)
@@ -11,16 +12,18 @@ class Options(Transforms):
       track-overlap masks -o 01_RES
     """
 
-    min_overlap: float = option(
-        0.0, "the least share of an object that its parent must cover", "F", type=number(float, 0, 1)
+    min_overlap: float | None = option(
+        None, "the least share of an object that its parent must cover (default: 0)", "F", type=number(float, 0, 1)
     )
+    params: str | None = params_option()
 
 
 def run(options: Options) -> str:
-    from cellpipe.link.overlap import track_overlap
+    from cellpipe.link.overlap import Overlapping, track_overlap
 
-    write = options.writer()
-    tracked = track_overlap(options.read(), options.min_overlap)
+    settings = settings_from(options.params, Overlapping, min_overlap=options.min_overlap)
+    write = options.writer(options.params)
+    tracked = track_overlap(options.read(), settings.min_overlap)
     write(tracked)
     return summary(tracked)
 

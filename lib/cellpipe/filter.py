@@ -7,6 +7,7 @@ import numpy as np
 from cellpipe import InputError
 from cellpipe.groups import best, heads, roots, take
 from cellpipe.model import Lineage, Objects, Sequence
+from cellpipe.model.objects import MOTION
 from cellpipe.model.runs import coordinates, overlaps
 
 
@@ -72,7 +73,8 @@ def some_frames(sequence: Sequence, first: int | None = None, last: int | None =
     t, place = np.divmod(kept.objects.runs.start, grid.voxels)
     runs = kept.objects.runs._replace(start=(t - low) // stride * grid.voxels + place)
     grid = replace(grid, numbers=grid.numbers[low:high:stride], digits=grid.digits or max(3, len(str(high - 1))))
-    return replace(kept, objects=Objects(grid, runs, kept.objects.columns))
+    columns = {name: column for name, column in kept.objects.columns.items() if name != MOTION or stride == 1}
+    return replace(kept, objects=Objects(grid, runs, columns))
 
 
 def renumbered(sequence: Sequence) -> Sequence:

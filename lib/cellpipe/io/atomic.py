@@ -70,6 +70,10 @@ class Output:
                 old.rename(path)
             shutil.rmtree(stage, ignore_errors=True)
 
+    def write(self, data: bytes) -> None:
+        with self.staged() as path:
+            path.write_bytes(data)
+
 
 def write_tree(members: Members, folder: Path) -> None:
     for name, data in members:
@@ -94,7 +98,6 @@ def text_writer(target: str, force: bool, inputs: Iterable[str]) -> Callable[[st
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
         else:
-            with output.staged() as path:
-                path.write_bytes(data)
+            output.write(data)
 
     return write

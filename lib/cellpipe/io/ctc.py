@@ -17,7 +17,6 @@ from cellpipe.io.axes import Layout, Sizes, layout
 from cellpipe.io.source import Reading, Source, blame, threads
 from cellpipe.io.tree import Tree
 from cellpipe.model import Grid, Sequence
-from cellpipe.model.runs import paint
 from cellpipe.parallel import ordered_map
 
 HIGHEST_LABEL = 65_535
@@ -122,12 +121,8 @@ def members(
     sequence: Sequence, workers: int, prefix: str = "mask", track_file: str = "res_track.txt"
 ) -> Iterator[tuple[str, bytes]]:
     """The files of a sequence whose labels fit in 16 bits."""
-    grid, labels = sequence.grid, sequence.labels.astype(np.uint16)
-
-    def frame(t: int) -> np.ndarray:
-        return paint(sequence.objects.runs, labels, t * grid.voxels, grid.voxels).reshape(grid.shape)
-
-    yield from frame_members(grid, frame, prefix, workers)
+    labels = sequence.labels.astype(np.uint16)
+    yield from frame_members(sequence.grid, lambda t: sequence.objects.paint(labels, t), prefix, workers)
     if sequence.lineage is not None:
         rows = sequence.lineage.table(sequence.numbers).tolist()
         yield track_file, "".join("{} {} {} {}\n".format(*row) for row in rows).encode()

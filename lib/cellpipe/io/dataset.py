@@ -58,20 +58,36 @@ def read_truth(path: str | Path, grid: Grid, reading: Reading = Reading()) -> Tr
     return open_truth(path, reading)(grid)
 
 
-def read_annotated(path: str | Path, reading: Reading) -> tuple[Sequence, Objects, Callable[[int], np.ndarray] | None]:
-    """A tracked truth, the masks to track, and the images if there are any. For NN_GT these lie beside it."""
+def read_annotated(
+    path: str | Path, reading: Reading, masks: str | None = None
+) -> tuple[Sequence, Objects, Callable[[int], np.ndarray] | None]:
+    """A tracked truth, the masks to track, and the images if there are any. For NN_GT these lie beside it.
+
+    `masks` names other masks.
+    """
     tra = truth_parts(path)[0] if path != "-" else path
     truth = read_sequence(tra, reading) if tra else None
     if truth is None or truth.lineage is None:
         raise InputError(f"{path}: has no lineage; give a folder such as 01_GT, or a tracked sequence")
-    place = Path(path).resolve()
-    stem = re.fullmatch(r"(.+)_GT", str(place.parent if place.name == "TRA" else place))
-    if not stem:
-        return truth, truth.objects, None
-    folders = [folder for folder in (Path(f"{stem[1]}_ST/SEG"), Path(f"{stem[1]}_ERR_SEG")) if folder.is_dir()]
-    masks = read_outlines(folders[0], truth.grid, reading).masks if folders else truth
-    images = frames_for(open_images(stem[1], reading), truth.grid) if Path(stem[1]).is_dir() else None
-    return truth, masks.objects, images
+    stem, pictures = _stem(path), images_beside(path)
+    folders = [Path(f"{stem}{end}") for end in ("_ST/SEG", "_ERR_SEG") if stem and Path(f"{stem}{end}").is_dir()]
+    if masks is None:
+        found = read_outlines(folders[0], truth.grid, reading).masks if folders else truth
+    else:
+        found = read_sequence(masks, reading)
+        truth.grid.frames_in(found.grid, masks)
+        found.grid.frames_in(truth.grid, str(tra))
+    return truth, found.objects, frames_for(open_images(pictures, reading), truth.grid) if pictures else None
+
+
+def _stem(truth: str | Path) -> str | None:
+    match = re.fullmatch(r"(.+)_[GS]T(/TRA|/SEG)?", Path(truth).resolve().as_posix())
+    return match[1] if match else None
+
+
+def images_beside(truth: str | Path) -> str | None:
+    """The folder NN of a truth NN_GT or NN_ST, if it exists."""
+    return stem if (stem := _stem(truth)) and Path(stem).is_dir() else None
 
 
 def read_seeds(path: str | Path, grid: Grid, reading: Reading) -> Objects:

@@ -15,7 +15,6 @@ from cellpipe.io import provenance, tiff
 from cellpipe.io.axes import Layout, layout
 from cellpipe.io.source import Reading, Source, blame, threads
 from cellpipe.model import Sequence
-from cellpipe.model.runs import paint
 from cellpipe.parallel import ordered_map
 
 RECORD_TAG = 65_117  # a private TIFF tag, with our record and the table of tracks as JSON
@@ -111,7 +110,7 @@ def write(sequence: Sequence, path: Path, workers: int) -> None:
             }
 
     def strips(t: int) -> list[bytes]:
-        return tiff.deflated(paint(sequence.objects.runs, labels, t * grid.voxels, grid.voxels).reshape(grid.shape))
+        return tiff.deflated(sequence.objects.paint(labels, t))
 
     tiff.write_strips(
         str(path),

@@ -20,7 +20,6 @@ from cellpipe.io import provenance
 from cellpipe.io.source import Source, blame
 from cellpipe.io.tree import Tree
 from cellpipe.model import Grid, Lineage, Sequence
-from cellpipe.model.runs import paint
 from cellpipe.parallel import ordered_map
 
 HIGHEST_LABEL = 2**32 - 1
@@ -56,9 +55,8 @@ def _contents(sequence: Sequence, workers: int) -> Iterator[Member]:
 
     def chunk(place: tuple[int, int]) -> Member:
         t, slab = place
-        size = min(depth, grid.shape[0] - slab * depth) * layer
-        pixels = paint(sequence.objects.runs, labels, t * grid.voxels + slab * depth * layer, size)
-        padded = pixels if size == depth * layer else np.pad(pixels, (0, depth * layer - size))
+        pixels = sequence.objects.paint(labels, t, slice(slab * depth, (slab + 1) * depth)).ravel()
+        padded = pixels if pixels.size == depth * layer else np.pad(pixels, (0, depth * layer - pixels.size))
         return _chunk_name("0", (t, slab), grid.ndim + 1), _compress(padded)
 
     yield from ordered_map(chunk, product(range(grid.frames), range(math.ceil(grid.shape[0] / depth))), workers)

@@ -1,10 +1,22 @@
 """Linking by largest overlap: the dissertation's baseline (section 2.2.1), after Lux and Matula."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cellpipe.groups import best, rank
 from cellpipe.link.stage import Stage
-from cellpipe.model import Lineage, Sequence
+from cellpipe.model import Lineage, Objects, Sequence
+from cellpipe.parameters import Parameters, parameter
+
+
+@dataclass(frozen=True)
+class Overlapping(Parameters):
+    """The parameter of `track_overlap`."""
+
+    section = "track-overlap"
+
+    min_overlap: float = parameter(0.0, "the least share of an object that its parent must cover", 0, 1)
 
 
 def track_overlap(sequence: Sequence, min_overlap: float = 0.0) -> Sequence:
@@ -16,7 +28,7 @@ def track_overlap(sequence: Sequence, min_overlap: float = 0.0) -> Sequence:
     array([-1,  0,  0])
     """
     objects = sequence.objects
-    source, target, shared = Stage.of(objects).ahead
+    source, target, shared = Stage.of(Objects(objects.grid, objects.runs)).ahead
     link = best(target, shared, len(objects))
     link = link[link >= 0]
     link = link[shared[link] >= min_overlap * objects.area[target[link]]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellpipe.groups import largest
+from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
 from cellpipe.model.runs import overlaps, shifted
 from cellpipe.neighbours import Finder
@@ -24,7 +25,7 @@ def overlaps_ahead(objects: Objects, step: np.ndarray | None = None) -> Overlaps
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The view's `offset` in each frame, in voxel widths, and `overlaps_ahead` with that taken out."""
+    """The view's `offset` in each frame, in voxel widths, and `overlaps_ahead` without that and any predicted motion."""
 
     offset: np.ndarray
     ahead: Overlaps
@@ -33,9 +34,8 @@ class Stage:
     def of(cls, objects: Objects) -> "Stage":
         ahead = overlaps_ahead(objects)
         jumps = _jumps(objects, ahead)
-        return cls(
-            np.cumsum(jumps, axis=0) - jumps, overlaps_ahead(objects, jumps[objects.frame]) if jumps.any() else ahead
-        )
+        step = Predicted.of(objects).moves(jumps[objects.frame])
+        return cls(np.cumsum(jumps, axis=0) - jumps, overlaps_ahead(objects, step) if step.any() else ahead)
 
 
 def _jumps(objects: Objects, ahead: Overlaps) -> np.ndarray:

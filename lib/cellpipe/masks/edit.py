@@ -5,7 +5,7 @@ from enum import IntFlag
 
 import numpy as np
 
-from cellpipe.groups import best, take
+from cellpipe.groups import best, heads, take
 from cellpipe.model import Objects, Runs
 
 
@@ -19,6 +19,19 @@ class Repair(IntFlag):
 
 def repairs(objects: Objects) -> np.ndarray:
     return objects.columns.get("repair", np.zeros(len(objects), np.uint8))
+
+
+def count_repairs(result: Objects, given: Objects) -> dict[str, int]:
+    """How many of a result's masks were merged from fragments, split off clumps and added; and how many were dropped."""
+    counts = {str(kind.name).lower(): int(np.count_nonzero(repairs(result) & kind.value)) for kind in Repair}
+    one_pixel = given.runs.start[heads(np.maximum.accumulate(given.runs.owner))]
+    return counts | {"dropped": int(np.count_nonzero(result.at(one_pixel) < 0))}
+
+
+def tracker_columns(given: Objects, result: Objects) -> dict[str, np.ndarray]:
+    """A tracker's repair marks, and the `given` columns if they still hold."""
+    unchanged = len(result) == len(given) and not repairs(result).any()
+    return (given.columns if unchanged else {}) | {"repair": repairs(result)}
 
 
 def _inherit(new: Objects, old: Objects, origin: np.ndarray, changed: np.ndarray, how: Repair) -> Objects:

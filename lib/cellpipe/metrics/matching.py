@@ -5,24 +5,29 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import take
+from cellpipe.groups import rank, take
 from cellpipe.model import Lineage, Objects, Outlines, Sequence
 from cellpipe.model.runs import overlaps
 
 
-def cover(truth: Objects, result: Objects) -> tuple[np.ndarray, np.ndarray]:
-    """For each true object, the result object that matches it or -1, and the pixels they share."""
+def cover(truth: Objects, result: Objects, relaxed: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """For each true object, the result object that matches it or -1, and the pixels they share.
+
+    A `relaxed` match is the one with the highest Jaccard index, however little it covers.
+    """
     true, found, shared = overlaps(truth.runs, result.runs)
     most = 2 * shared > truth.area[true]
+    if relaxed:
+        most = rank(true, -shared / (truth.area[true] + result.area[found] - shared)) == 0
     match, common = np.full(len(truth), -1), np.zeros(len(truth), int)
     match[true[most]], common[true[most]] = found[most], shared[most]
     return match, common
 
 
-def jaccard(outlines: Outlines, result: Objects) -> np.ndarray:
+def jaccard(outlines: Outlines, result: Objects, relaxed: bool = False) -> np.ndarray:
     """Each outline's Jaccard index with its match, or 0. An outline in one slice is compared within that slice."""
     truth, grid = outlines.masks.objects, result.grid
-    match, common = cover(truth, result)
+    match, common = cover(truth, result, relaxed)
     area = take(result.area, match, 0)
     if len(sliced := np.flatnonzero((outlines.plane >= 0) & (match >= 0))):
         runs = result.runs_of(match[sliced])

@@ -1,5 +1,6 @@
 """All masks of a movie, and the measurements that follow from their runs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -8,7 +9,9 @@ import numpy as np
 
 from cellpipe.groups import batches, expand, heads, largest, total
 from cellpipe.model.grid import Grid
-from cellpipe.model.runs import Runs, coordinates
+from cellpipe.model.runs import Runs, coordinates, encode, paint
+
+MOTION = "to_previous"  # a column: the predicted step, in voxels, from an object to its predecessor
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,11 @@ class Objects:
         index = np.zeros(len(first), np.int32)
         index[origin] = np.arange(len(origin))
         return cls(grid, runs._replace(owner=index[runs.owner])), origin
+
+    @classmethod
+    def of_frame(cls, labels: np.ndarray, grid: Grid) -> "Objects":
+        """The objects in one image of small labels, as a movie of one frame of `grid`."""
+        return cls.from_runs(replace(grid, numbers=range(1)), encode(labels))[0]
 
     def __len__(self) -> int:
         return len(self.area)
@@ -81,7 +89,7 @@ class Objects:
         mean = first / self.area[:, None]
         return mean, second / self.area[:, None, None] - mean[:, :, None] * mean[:, None, :] + np.eye(ndim) / 12
 
-    @property
+    @cached_property
     def centroid(self) -> np.ndarray:
         """The mean pixel index along each axis."""
         return self._moments[0]
@@ -126,6 +134,10 @@ class Objects:
         """The positions, in voxel widths, of flat pixel indices."""
         return np.stack(coordinates(index, self.grid)[1:], axis=1) * self.grid.scale
 
+    def paint(self, value: np.ndarray, t: int, layers: slice = slice(None)) -> np.ndarray:
+        """Frame `t`, or some `layers` along its first axis, with each object's `value` on its pixels."""
+        return paint(self.runs, value, self.grid, t, layers)
+
     def at(self, index: np.ndarray) -> np.ndarray:
         """The object at each flat pixel index, or -1."""
         if not len(self):
@@ -141,3 +153,12 @@ class Objects:
         area = self.area[self.bounds[t] : self.bounds[t + 1]]
         mean, square = total(owner - self.bounds[t], np.stack([value, value**2], axis=1), len(area)).T / area
         return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1)
+
+
+def joined(grid: Grid, frames: Iterable[Objects]) -> Objects:
+    """The objects of one-frame movies, as one movie on `grid`."""
+    parts = list(frames)
+    firsts = np.cumsum([0, *map(len, parts)]).tolist()
+    runs = (Runs(p.runs.start + t * grid.voxels, p.runs.length, p.runs.owner + firsts[t]) for t, p in enumerate(parts))
+    columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+    return Objects(grid, Runs.concatenate(runs), columns)

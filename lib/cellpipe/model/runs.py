@@ -88,13 +88,15 @@ def _looks_raw(runs: Runs, labels: np.ndarray) -> bool:
     return restless and int(agree) < 2 / 3 * area and (full or count > 12 * values)
 
 
-def paint(runs: Runs, value: np.ndarray, first: int, size: int) -> np.ndarray:
-    """The `size` pixels from flat index `first` on, whole rows, with ``value[owner]`` on the sorted runs."""
-    runs = runs.rows(slice(*np.searchsorted(runs.start, [first, first + size])))
+def paint(runs: Runs, value: np.ndarray, grid: Grid, t: int, layers: slice = slice(None)) -> np.ndarray:
+    """Frame `t`, or some `layers` along its first axis, with ``value[owner]`` on the sorted runs."""
+    low, high, _ = layers.indices(grid.shape[0])
+    first, last = (t * grid.voxels + layer * (grid.voxels // grid.shape[0]) for layer in (low, high))
+    runs = runs.rows(slice(*np.searchsorted(runs.start, [first, last])))
     edges = np.stack([runs.start, runs.start + runs.length], axis=1).ravel()
     colours = np.zeros(len(edges) + 1, value.dtype)
     colours[1::2] = value[runs.owner]
-    return np.repeat(colours, np.diff(edges, prepend=first, append=first + size))
+    return np.repeat(colours, np.diff(edges, prepend=first, append=last)).reshape(-1, *grid.shape[1:])
 
 
 def coordinates(index: np.ndarray, grid: Grid) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from cellpipe import InputError
 from cellpipe.model.grid import MAX_OBJECTS, Grid
 from cellpipe.model.lineage import Lineage
 from cellpipe.model.objects import Objects
-from cellpipe.model.runs import Runs, encode, paint
+from cellpipe.model.runs import Runs, encode
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +73,7 @@ class Sequence:
 
     def to_array(self) -> np.ndarray:
         """The (t, [z,] y, x) label array."""
-        flat = paint(self.objects.runs, self.labels, 0, self.grid.frames * self.grid.voxels)
-        return flat.reshape(self.grid.frames, *self.grid.shape)
+        return np.stack([self.objects.paint(self.labels, t) for t in range(self.grid.frames)])
 
     def within(self, highest: int) -> "Sequence":
         """This sequence, with labels renumbered in the same order if one passes `highest`. They may still pass it."""

@@ -2,24 +2,23 @@
 
 from dataclasses import dataclass
 
+from cellpipe.parameters import Parameters, parameter
+
 
 @dataclass(frozen=True)
-class Settings:
-    """The dissertation's two parameters, and switches.
+class Settings(Parameters):
+    """The dissertation's two parameters, and switches."""
 
-    Attributes
-    ----------
-    delta_t : the most frames that a link may span; 1 allows no gaps. None is 3 with the dissertation's
-        costs and 6 with learned ones.
-    roi : the side of the region searched for a cell's successor, in typical cell sizes.
-        None is 2 with the dissertation's costs, and follows the movie's own motion with learned ones.
-    untangle : whether to split clumps and merge fragments.
-    fill : whether to draw masks into gaps.
-    divisions : whether cells can divide.
-    """
+    section = "track-graph"
 
-    delta_t: int | None = None
-    roi: float | None = None
-    untangle: bool = True
-    fill: bool = True
-    divisions: bool = True
+    delta_t: int | None = parameter(
+        None, "the most frames that a link may span; if not set, 6, or 3 with the dissertation's costs", 1, 50, kind=int
+    )
+    roi: float | None = parameter(
+        None,
+        "the search region's side in cell sizes; if not set, by the motion, or 2 with the dissertation's costs",
+        1e-3,
+    )
+    untangle: bool = parameter(True, "split clumps and merge fragments")
+    fill: bool = parameter(True, "draw masks into gaps")
+    divisions: bool = parameter(True, "cells can divide")

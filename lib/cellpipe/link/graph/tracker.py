@@ -1,7 +1,6 @@
 """From masks to a lineage with repaired masks."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from importlib.resources import files
 from typing import Literal
 
@@ -13,9 +12,11 @@ from cellpipe.link.graph.learned.network import CostModel
 from cellpipe.link.graph.paper import linker as paper
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.stage import Stage
-from cellpipe.masks.edit import Repair, repairs
+from cellpipe.masks.edit import tracker_columns
 from cellpipe.masks.fill import fill_gaps
-from cellpipe.model import Grid, Lineage, Objects, Sequence
+from cellpipe.masks.shape import measuring_grid
+from cellpipe.model import Lineage, Objects, Sequence
+from cellpipe.model.objects import MOTION
 from cellpipe.parallel import ordered_map
 from cellpipe.solve import Solver
 
@@ -47,8 +48,8 @@ def track_graph(
     costs its links have a "confidence" and, where they belong to a division, a "division_confidence".
     """
     given, solver = sequence.objects, solver or Solver()
-    intensity = {name: column for name, column in given.columns.items() if name == "intensity"}
-    objects, parent = Objects(measuring_grid(given), given.runs, intensity), np.zeros(0, int)
+    hints = {name: column for name, column in given.columns.items() if name in ("intensity", MOTION)}
+    objects, parent = Objects(measuring_grid(given), given.runs, hints), np.zeros(0, int)
     columns: dict[str, np.ndarray] = {}
     if len(objects):
         stage = Stage.of(objects)
@@ -64,22 +65,4 @@ def track_graph(
     lineage = Lineage.from_parents(parent, objects.frame, **columns)
     if "division_confidence" in columns:
         columns["division_confidence"][take(lineage.children, parent, 0) < 2] = np.nan
-    kept = {} if repairs(objects).any() else given.columns
-    return Sequence(
-        Objects(given.grid, objects.runs, kept | {"repair": repairs(objects)}), lineage, None, sequence.history
-    )
-
-
-def measuring_grid(objects: Objects) -> Grid:
-    """The grid to measure on. A 3D movie without a spacing gets the z spacing that makes its typical cell round."""
-    grid = objects.grid
-    if grid.ndim == 2 or grid.unit or set(grid.spacing) != {1} or not len(objects):
-        return grid
-    depth, height, width = np.sqrt(np.median(np.einsum("nii->ni", objects.covariance), axis=0))
-    ratio = np.sqrt(height * width) / depth
-    return replace(grid, spacing=(ratio, 1, 1)) if ratio > 1.3 else grid
-
-
-def count_repairs(objects: Objects) -> dict[str, int]:
-    """How many of a result's masks were merged from fragments, split off clumps, and added."""
-    return {str(kind.name).lower(): int(np.count_nonzero(repairs(objects) & kind.value)) for kind in Repair}
+    return Sequence(Objects(given.grid, objects.runs, tracker_columns(given, objects)), lineage, None, sequence.history)

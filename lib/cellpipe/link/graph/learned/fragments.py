@@ -6,7 +6,7 @@ from cellpipe.groups import components, find, join, largest, take
 from cellpipe.link.graph.learned.links import Links
 from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, picked, rarity
 from cellpipe.link.graph.learned.scene import Scene, log, outline
-from cellpipe.model.runs import overlaps, shifted
+from cellpipe.masks.shape import contacts
 from cellpipe.neighbours import norm
 
 BRIEF = 8  # frames; fragments that last longer are taken for cells
@@ -30,20 +30,11 @@ def _touching(links: Links) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     close = distance < scene.reach[:, None] + scene.reach[neighbour]
     suspects = np.flatnonzero((past < BRIEF) & (close & brief(np.arange(size)[:, None], neighbour)).any(axis=1))
-    runs, axes = objects.runs_of(suspects), np.eye(objects.grid.ndim + 1, dtype=int)
-    keys, faces, steps = [], [], []
-    for axis, scale in enumerate(objects.grid.scale, 1):
-        for step in (-1, 1) if scale > 1.5 else (-2, -1, 1, 2):
-            offset = np.broadcast_to(step * axes[axis], (len(suspects), len(axes)))
-            own, other, shared = overlaps(shifted(runs, offset, objects.grid), objects.runs)
-            own = suspects[own]
-            # Two suspects see each other; count the contact once.
-            counts = (own != other) & brief(own, other) & ((own < other) | (find(suspects, other) < 0))
-            keys.append((np.minimum(own, other) * size + np.maximum(own, other))[counts])
-            faces.append(shared[counts] * objects.grid.scale.prod() / scale)
-            steps.append(np.full(counts.sum(), abs(step) - 1))
-    key, pair = np.unique(np.concatenate(keys), return_inverse=True)
-    contact = np.bincount(2 * pair + np.concatenate(steps), np.concatenate(faces), 2 * len(key)).reshape(-1, 2)
+    own, other, faces, between = contacts(objects, suspects)
+    # Two suspects see each other; count the contact once.
+    counts = brief(own, other) & ((own < other) | (find(suspects, other) < 0))
+    key, pair = np.unique((np.minimum(own, other) * size + np.maximum(own, other))[counts], return_inverse=True)
+    contact = np.bincount(2 * pair + between[counts], faces[counts], 2 * len(key)).reshape(-1, 2)
     one, other = key // size, key % size
     swap = scene.area[other] > scene.area[one]
     return np.where(swap, other, one), np.where(swap, one, other), contact

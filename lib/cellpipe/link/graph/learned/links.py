@@ -206,7 +206,7 @@ class Motion:
 
     Attributes
     ----------
-    flow : the step that the drift of its frame and its neighbours' steps predict.
+    flow : the step that the drift of its frame, its neighbours' steps and the segmenter predict.
     before, after : its own last and next step beyond the flow, scaled by how well such steps predict in this movie.
     step : the typical length of a step beyond the flow, around its time.
     flicker : the typical change of log area, around its time.
@@ -229,6 +229,10 @@ class Motion:
         drift *= _slope(drift[source], move[source])
         local = local_mean(move - drift, known, scene.neighbours[0])
         flow = (drift + local * _slope(local[source], (move - drift)[source])).astype(np.float32)
+        if len(scene.predicted.source):
+            jump = np.diff(scene.stage, axis=0, append=scene.stage[-1:])[frame]
+            beyond = scene.predicted.moves(flow + jump) - jump - flow
+            flow += (beyond * _slope(beyond[source], (move - flow)[source])).astype(np.float32)
         after, before = (move - flow) * known[:, None], np.zeros_like(move)
         before[target] = after[source]
         persistence = np.float32(_slope(before[source], after[source]))

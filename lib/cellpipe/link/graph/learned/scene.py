@@ -7,6 +7,7 @@ import numpy as np
 
 from cellpipe.groups import rank, take
 from cellpipe.link.graph.learned.network import table
+from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
 from cellpipe.neighbours import Finder
 
@@ -60,6 +61,10 @@ class Scene:
     def place(self) -> np.ndarray:
         """Positions with the stage's jumps taken out."""
         return (self.objects.position - self.stage[self.frame]).astype(np.float32)
+
+    @cached_property
+    def predicted(self) -> Predicted:
+        return Predicted.of(self.objects)
 
     @cached_property
     def area(self) -> np.ndarray:

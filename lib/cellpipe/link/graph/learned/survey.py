@@ -46,7 +46,7 @@ def _first_look(scene: Scene, ahead: Overlaps) -> tuple[Links, Motion]:
     """Links to the next frame by overlap and, for objects without a good one, by nearness."""
     size, frame, place, (source, target, shared) = len(scene), scene.frame, scene.place, ahead
     likeness = shared / (scene.area[source] + scene.area[target] - shared)
-    keys = [source * size + target]
+    keys = [source * size + target, scene.predicted.source * size + scene.predicted.target]
     for end, step in ((source, 1), (target, -1)):
         unsure = np.flatnonzero(largest(end, likeness, size, 0) < 0.6)
         near, _ = scene.finder.nearest(place[unsure], frame[unsure] + step, 4)
@@ -57,6 +57,8 @@ def _first_look(scene: Scene, ahead: Overlaps) -> tuple[Links, Motion]:
         scene.size[target] - scene.size[source]
     )
     clear = np.minimum(-rival(source, -cost, size, -20), -rival(target, -cost, size, -20)) > 1.2 * cost
+    if len(keys[1]):
+        clear = np.isin(key, keys[1]) & (np.bincount(scene.predicted.source, minlength=size)[source] == 1)
     return Links(scene, source, target, overlap, np.zeros(len(key))), Motion.of(scene, source[clear], target[clear])
 
 

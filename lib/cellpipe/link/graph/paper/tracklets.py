@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from cellpipe.groups import batches, rank
+from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
 from cellpipe.neighbours import Finder, norm
 from cellpipe.parallel import ordered_map
@@ -59,7 +60,7 @@ def follow(
     pixel = bins * grid.scale
     pictures = image and pairwise(ordered_map(lambda t: _binned(image(t), bins), range(grid.frames), workers))
     ids, place, detour = np.zeros(0, int), np.zeros((0, grid.ndim)), np.zeros(0)
-    found = [(ids, ids, place, detour)]
+    found, predicted = [(ids, ids, place, detour)], Predicted.of(objects).step
     for t in range(grid.frames - 1):
         new = np.arange(bounds[t], bounds[t + 1])
         ids, place = np.append(ids, new), np.concatenate([place, objects.position[new]])
@@ -67,6 +68,8 @@ def follow(
         step = np.zeros_like(place)
         if pictures:
             step = pixel * phase_shifts(*next(pictures), place / pixel, jumps[t] / pixel, sides[ids] / pixel)
+        foreseen = (objects.frame[ids] == t) & ~np.isnan(predicted[ids, 0])
+        step[foreseen] = predicted[ids[foreseen]] - jumps[t]
         unmoved = place + jumps[t]
         place = unmoved + step
         there = np.arange(bounds[t + 1], bounds[t + 2])

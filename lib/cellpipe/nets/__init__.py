@@ -1,0 +1,8 @@
+"""The networks, and the training, sampling, augmentation and tiling that they share. Only this package needs torch."""
+
+from importlib.util import find_spec
+
+from cellpipe import InputError
+
+if find_spec("torch") is None:
+    raise InputError("this needs PyTorch; install it with: pip install torch==2.13.0")

@@ -1,0 +1,89 @@
+"""Running a network over a movie: frame by frame, whole or in tiles, and in several views."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, product
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cellpipe.nets.device import mixed_precision
+from cellpipe.nets.network import Network
+from cellpipe.nets.views import VIEWS, View
+
+BYTES_PER_VOXEL = 400  # at a network's peak, in 3D
+CPU_VOXELS = 1 << 22
+
+
+class Tile(NamedTuple):
+    """The network sees `seen`; the part `core` of what it gives is the frame's part `place`."""
+
+    seen: tuple[slice, ...]
+    core: tuple[slice, ...]
+    place: tuple[slice, ...]
+
+
+def tiles(network: Network, shape: np.ndarray, voxels: int) -> list[Tile]:
+    """The fewest equal tiles of about `voxels` or less, for a frame whose `shape` the network takes.
+
+    Tiles start at multiples of the stride and see half a training crop past their core, so seams do not show.
+    """
+    margin = network.rounded(network.spec.crop / 2 / np.array(network.spec.scale))
+    count, size = np.ones(len(shape), int), shape.copy()
+    while size.prod() > voxels and (size > 3 * margin).any():
+        count[np.argmax(size / margin)] += 1
+        size = np.minimum(network.rounded((shape + 2 * margin * (count - 1)) / count), shape)
+    axes = []
+    for whole, side, rim in zip(shape.tolist(), size.tolist(), margin.tolist()):
+        starts = [*range(0, whole - side, max(side - 2 * rim, 1)), whole - side]
+        cuts = [0, *(start + rim for start in starts[1:]), whole]
+        axes.append(
+            [(slice(at, at + side), slice(a - at, b - at), slice(a, b)) for at, a, b in zip(starts, cuts, cuts[1:])]
+        )
+    return [Tile(*zip(*parts)) for parts in product(*axes)]
+
+
+def fitting_voxels(network: Network) -> int:
+    """How many of the input's voxels the network can take at once."""
+    room = CPU_VOXELS
+    if network.device.type == "cuda":
+        room = min(torch.cuda.get_device_properties(network.device).total_memory // (2 * BYTES_PER_VOXEL), 1 << 26)
+    return room * int(np.prod(network.spec.shrink))
+
+
+def predict_maps(
+    network: Network, frames: Iterable[np.ndarray], views: tuple[View, ...] = VIEWS[:1], voxels: int | None = None
+) -> Iterator[np.ndarray]:
+    """The activated maps of each normalised frame. Only the network's memory of the last frame is kept."""
+    network.eval()
+    memories: dict[tuple[int, View], Tensor | None] = {}
+    for frame in frames:
+        yield _frame_maps(network, frame, views, voxels or fitting_voxels(network), memories)
+
+
+@torch.inference_mode()
+def _frame_maps(
+    network: Network, frame: np.ndarray, views: tuple[View, ...], voxels: int, memories: dict
+) -> np.ndarray:
+    shape, shift = network.rounded(frame.shape), np.array([0, *network.spec.shift][-frame.ndim :])
+    moved = frame[tuple(slice(min(max(-by, 0), side - 1), None) for by, side in zip(shift, frame.shape))]
+    moved = np.pad(moved, np.stack([shift.clip(0), shape - moved.shape], axis=1), "edge")
+    padded = torch.from_numpy(moved[tuple(map(slice, shape))])
+    parts, maps = tiles(network, shape, voxels), None
+    for number, tile in enumerate(parts):
+        image, total = padded[tile.seen].to(network.device), torch.zeros((), device=network.device)
+        at_once = max(1, voxels // image.numel()) if image.is_cuda else 1
+        for _, alike in groupby(enumerate(views), lambda item: (item[1].swap, item[0] // at_once)):
+            batch = [view for _, view in alike]
+            with mixed_precision(network.device):
+                raw, memory = network.advance(
+                    torch.stack([view.apply(image) for view in batch])[:, None], memories.get((number, batch[0]))
+                )
+            memories[number, batch[0]] = memory
+            total = sum((view.undo(each, network.vectors, network.axial) for view, each in zip(batch, raw)), total)
+        core = network.activate(total[None] / len(views))[0][(slice(None), *tile.core)]
+        maps = torch.empty(len(core), *shape, pin_memory=image.is_cuda) if maps is None else maps
+        maps[(slice(None), *tile.place)] = core
+    assert maps is not None
+    return maps.numpy()[(slice(None), *map(slice, frame.shape))]

@@ -1,0 +1,81 @@
+"""Band-pass settings for bright nuclei, from the images themselves."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from cellpipe.segment import regions
+from cellpipe.segment.filters import blur
+from cellpipe.segment.watershed import watershed
+
+K = dict(S=0.15, L=0.6, A=0.85, T=5, C=0.1, H=0.08, M=0.15, Q=1.0) | eval(os.environ.get("K", "{}"))
+
+
+def _level_and_noise(values: np.ndarray) -> tuple[float, float]:
+    """The commonest value, taken for the background's, and the spread of the values just below it."""
+    ordered = core = np.sort(values.ravel()[:: 1 + values.size // 200_000])
+    while len(core) > max(3, len(ordered) // 16):
+        half = len(core) // 2
+        start = int(np.argmin(core[half:] - core[: len(core) - half]))
+        core = core[start : start + half + 1]
+    level = float(np.median(core))
+    return level, 1.48 * (level - float(np.median(ordered[ordered <= level])))
+
+
+def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[float, float] | None:
+    """The typical cell's radius and its brightness over the background, among the blobs at half their height."""
+    radii, heights, areas = [], [], []
+    for image in images:
+        smooth = blur(image, sigma / scale)
+        level, noise = _level_and_noise(smooth)
+        bright = smooth[smooth > level + 5 * noise]
+        if not len(bright):
+            continue
+        cut = max(level + 5 * noise, (level + np.median(bright[bright >= bright.mean() / 2 + level / 2])) / 2)
+        labels = regions.label(regions.filled(smooth > cut))
+        depth = regions.distance(labels, scale)
+        labels = watershed(labels, depth, 1.5)
+        own, inside = labels[labels > 0] - 1, labels > 0
+        areas.append(np.bincount(own))
+        radii.append(np.zeros(len(areas[-1]), np.float32))
+        np.maximum.at(radii[-1], own, depth[inside])
+        heights.append(np.bincount(own, smooth[inside] - level) / areas[-1])
+    if not sum(map(len, areas)):
+        return None
+    radius, weight = np.concatenate(radii), np.concatenate(areas) ** (1 / len(scale))
+    middle = [np.quantile(v, 0.5, weights=weight, method="inverted_cdf") for v in (radius, np.concatenate(heights))]
+    return float(middle[0]), float(middle[1])
+
+
+def estimate(images: list[np.ndarray], scale: np.ndarray, given: dict[str, Any]) -> dict[str, Any]:
+    """Parameters for sample frames on the unit scale. The `given` ones stay, and the threshold suits them.
+
+    Lengths follow the radius of the largest ball in a typical cell. The threshold lies above the background's noise,
+    and at a small share of a typical cell's response.
+    """
+    found = _cells(images, scale, 1.5)
+    if found is None:
+        return {"threshold": 1.0} | given
+    radius, height = _cells(images, scale, max(1.0, found[0] / 6)) or found
+    ball = (np.pi if len(scale) == 2 else 4.19) * radius ** len(scale) / scale.prod()
+    chosen = {
+        "sigma_small": max(0.8, K["S"] * radius),
+        "sigma_large": max(2.5, K["L"] * radius),
+        "alpha": K["A"],
+        "watershed": "shape",
+        "watershed_depth": max(0.5, K["H"] * radius),
+        "min_area": K["M"] * ball,
+    } | given
+    small, large, alpha = (float(np.mean(chosen[name])) for name in ("sigma_small", "sigma_large", "alpha"))
+    alpha *= given.get("method", "bandpass") == "bandpass"
+    cuts = []
+    for image in images:
+        image = image - image.min() * (alpha > 0)
+        smooth = blur(image, small / scale) if alpha else image
+        wide = blur(image, large / scale)
+        quiet = (smooth - alpha * wide)[wide <= np.quantile(wide, 0.3)]
+        noise = 1.48 * np.median(np.abs(quiet - np.median(quiet)))
+        cuts.append(np.median(quiet) + max(K["T"] * noise, height * (K["C"] * (1 - alpha) if alpha else 0.5)))
+    chosen["threshold"] = float(np.median(cuts))
+    return {name: float(f"{v:.4g}") if isinstance(v, float) else v for name, v in chosen.items()}

@@ -1,0 +1,71 @@
+"""Image filters. Only pixels inside the image count, so its sides darken nothing."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+_BLOCK = 32  # rows of a filter's band matrix that are multiplied at once
+
+
+@lru_cache(32)
+def _bands(size: int, width: float, box: bool) -> list[tuple[slice, slice, np.ndarray]]:
+    reach, bands = round(width) if box else math.ceil(3 * width), []
+    for start in range(0, size, step := max(_BLOCK, reach)):
+        rows = np.arange(start, min(start + step, size))
+        columns = np.arange(max(start - reach, 0), min(start + step + reach, size))
+        apart = np.abs(rows[:, None] - columns)
+        weight = (apart <= reach) * (1.0 if box else np.exp(-0.5 * (apart / width) ** 2))
+        weight = (weight / weight.sum(axis=1, keepdims=True)).astype(np.float32)
+        bands.append((slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1), weight))
+    return bands
+
+
+def blur(image: np.ndarray, widths: Iterable[float], box: bool = False) -> np.ndarray:
+    """The local mean under a Gaussian with these sigmas, cut at three; or in a `box` with these radii.
+
+    Each axis is a product with a band matrix, which BLAS does several times faster than a convolution loop.
+
+    >>> blur(np.array([[0, 3, 0, 0]], np.float32), (0, 1), box=True)
+    array([[1.5, 1. , 1. , 0. ]], dtype=float32)
+    """
+    for axis, width in enumerate(widths):
+        if width > 0:
+            result = np.empty(image.shape, np.float32)
+            source, target = (a.reshape(math.prod(a.shape[:axis]), a.shape[axis], -1) for a in (image, result))
+            for rows, columns, weight in _bands(image.shape[axis], float(width), box):
+                if source.shape[2] == 1:
+                    np.matmul(source[:, columns, 0], weight.T, out=target[:, rows, 0])
+                else:
+                    np.matmul(weight, source[:, columns], out=target[:, rows])
+            image = result
+    return image
+
+
+def in_plane(value: float, ndim: int) -> tuple[float, ...]:
+    """A filter's widths for working slice by slice."""
+    return (0.0,) * (ndim - 2) + (value, value)
+
+
+def variance(image: np.ndarray, radius: float, box: bool = True) -> np.ndarray:
+    """The local variance in each slice (description, equation 1); in a box, the unbiased estimate."""
+    image, widths = image - image.mean(dtype=np.float32), in_plane(radius, image.ndim)
+    spread = np.maximum(blur(image * image, widths, box) - blur(image, widths, box) ** 2, 0)
+    count = (2 * round(radius) + 1) ** 2
+    return spread * np.float32(count / max(count - 1, 1)) if box else spread
+
+
+def top_hat(image: np.ndarray, radius: float) -> np.ndarray:
+    """Each slice less its opening with a disc. A large disc works on block minima, so the time does not grow."""
+    from scipy.ndimage import grey_opening
+
+    step = math.ceil(radius / 6)
+    least = image
+    for axis in (-2, -1):
+        least = np.minimum.reduceat(least, np.arange(0, image.shape[axis], step), axis)
+    y, x = np.ogrid[(span := slice(-int(radius / step), int(radius / step) + 1)), span]
+    disc = (y * y + x * x <= (radius / step) ** 2).reshape((1,) * (image.ndim - 2) + (y.size, x.size))
+    floor = grey_opening(least, footprint=disc, mode="nearest").repeat(step, -2).repeat(step, -1)
+    floor = blur(floor[..., : image.shape[-2], : image.shape[-1]], in_plane(step // 2, image.ndim), box=True)
+    return np.maximum(image - floor, 0)

@@ -1,0 +1,86 @@
+"""Finding confluent cells by the bright ridges between them (description, 2.5), in 2D."""
+
+import numpy as np
+
+from cellpipe.groups import best, pairs
+from cellpipe.neighbours import norm
+from cellpipe.segment.filters import blur, variance
+from cellpipe.segment.regions import label
+from cellpipe.segment.settings import Segmenting
+
+BACKGROUND_AREA = 200 / 7500  # the least background that closing a gap may cut off, over the least cell
+
+
+def response(image: np.ndarray, scale: float) -> np.ndarray:
+    """Equation 2 at six scales, each over its own maximum; dim ridges are then lifted. Its mean is 1."""
+    ridges = np.zeros_like(image)
+    for sigma in np.linspace(scale, 2 * scale, 6) if min(image.shape) > 1 else ():
+        dy, dx = np.gradient(blur(image, (sigma, sigma)))
+        (yy, yx), xx = np.gradient(dy), np.gradient(dx, axis=1)
+        middle, half = (yy + xx) / 2, np.hypot((yy - xx) / 2, yx)
+        low, high = middle - half, middle + half
+        ridge = (low < 0) * np.exp(-np.abs(high) / (np.abs(low) + np.float32(1e-20))) * (low**2 + high**2)
+        ridges = np.maximum(ridges, ridge / (ridge.max() or 1))
+    ridges = np.arcsinh(20 * blur(ridges, (1, 1)))
+    return ridges / (ridges.mean() or 1)
+
+
+def regions(image: np.ndarray, ridges: np.ndarray, settings: Segmenting) -> np.ndarray:
+    """The textured regions between the ridges' skeletons."""
+    from scipy.ndimage import grey_dilation, grey_erosion
+    from skimage.morphology import skeletonize
+
+    texture = variance(image, 4)
+    labels = label(~_closed(skeletonize(ridges > settings.ridge_threshold), texture, settings), diagonal=False)
+    # A border pixel beside one region only is a crack in it.
+    above, below = grey_dilation(labels, 3), grey_erosion(np.where(labels, labels, labels.max() + 1), 3)
+    labels = np.where((labels == 0) & (above == below), above, labels)
+    textured = np.bincount(labels.ravel(), texture.ravel()) > settings.ridge_variance * np.bincount(labels.ravel())
+    return _absorbed(labels * textured[labels], settings.ridge_area)
+
+
+def _closed(border: np.ndarray, texture: np.ndarray, settings: Segmenting) -> np.ndarray:
+    """Join the border's loose ends, nearest first, unless that cuts off too small a piece."""
+    from scipy.ndimage import convolve
+    from skimage.draw import line
+
+    ends = np.argwhere(border & (convolve(border.astype(np.uint8), np.ones((3, 3)), mode="constant") == 2))
+    one, other = pairs(np.zeros(len(ends), int))
+    gap, used = norm((ends[one] - ends[other]).astype(float)), np.zeros(len(ends), bool)
+    for pair in np.argsort(gap, kind="stable")[: np.count_nonzero(gap <= settings.ridge_gap)]:
+        y, x = (axis[1:-1] for axis in line(*ends[one[pair]], *ends[other[pair]]))
+        if used[one[pair]] or used[other[pair]] or not len(y) or border[y, x].any():
+            continue
+        trial = border.copy()
+        trial[y, x] = True
+        labels = label(~trial, diagonal=False)
+        beside = [labels[(y + dy).clip(0, len(labels) - 1), (x + dx).clip(0, labels.shape[1] - 1)] for dy, dx in _CROSS]
+        pieces = [labels == number for number in np.setdiff1d(beside, 0)]
+        cuts_a_cell = all(texture[piece].mean() > settings.ridge_variance for piece in pieces)
+        least = settings.ridge_area * (1 if cuts_a_cell else BACKGROUND_AREA)
+        if len(pieces) < 2 or min(map(np.count_nonzero, pieces)) >= least:
+            border, used[[one[pair], other[pair]]] = trial, True
+    return border
+
+
+_CROSS = ((0, 1), (0, -1), (1, 0), (-1, 0))
+
+
+def _absorbed(labels: np.ndarray, least: float) -> np.ndarray:
+    """Merge each small region into the neighbour that has most of its shared border; then share out the borders."""
+    from scipy.ndimage import grey_dilation
+
+    sides = [(labels[2:], labels[:-2]), (labels[:, 2:], labels[:, :-2])]
+    one, other = np.concatenate([np.stack([a, b])[:, (a != b) & (a * b > 0)] for a, b in sides], axis=1)
+    one, other, area = np.append(one, other), np.append(other, one), np.bincount(labels.ravel())
+    now = np.arange(len(area))
+    while (open_ := (now[one] != now[other]) & (area[now[one]] < least)).any():
+        key, length = np.unique(now[one[open_]] * len(area) + now[other[open_]], return_counts=True)
+        share = length / np.bincount(key // len(area), length)[key // len(area)]
+        small, large = divmod(key[best(0 * key, share, 1)[0]], len(area))
+        now[now == small] = large
+        area[large] += area[small]
+    labels = now[labels].astype(np.int32)
+    return np.where(
+        labels, labels, grey_dilation(labels, 3) * (blur((labels > 0).astype(np.float32), (1, 1), True) > 0.5)
+    )

@@ -1,0 +1,151 @@
+"""One frame's way from an image to labels, as stages that each depend on a few of the parameters."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cellpipe import InputError
+from cellpipe.masks.shape import closed
+from cellpipe.segment import regions, ridge, template
+from cellpipe.segment.filters import blur, top_hat, variance
+from cellpipe.segment.settings import Segmenting
+from cellpipe.segment.watershed import watershed
+
+_NOTHING = np.zeros(0)
+
+
+class Work(NamedTuple):
+    """What is known of a frame or a block so far.
+
+    Attributes
+    ----------
+    image : on the unit scale and without its background; after the first stage, filtered too.
+    scale : the voxels' sides in pixel widths.
+    floor : the least value of the whole filtered frame, if `image` is only a block of it.
+    response : what the method thresholds.
+    """
+
+    image: np.ndarray
+    scale: np.ndarray
+    template: np.ndarray = _NOTHING
+    floor: float | None = None
+    response: np.ndarray = _NOTHING
+    labels: np.ndarray = _NOTHING
+
+
+def filtered(work: Work, settings: Segmenting) -> Work:
+    image = np.minimum(work.image, np.float32(settings.clip)) if settings.clip < 1 else work.image
+    if settings.median:
+        from scipy.ndimage import median_filter
+
+        image = median_filter(image, [1, 1, *map(int, settings.median)][-image.ndim :])
+    image = blur(image, settings.smoothing / work.scale)
+    image = top_hat(image, settings.top_hat) if settings.top_hat else image
+    return work._replace(image=image, floor=float(image.min()) if work.floor is None else work.floor)
+
+
+def responded(work: Work, settings: Segmenting) -> Work:
+    if settings.method in ("template", "ridge") and work.image.ndim > 2:
+        raise InputError(f"the {settings.method} method is for 2D images; choose bandpass, threshold or variance")
+    if settings.method == "bandpass":
+        image = work.image - np.float32(work.floor or 0)
+        response = blur(image, settings.sigma_large / work.scale) * np.float32(-settings.alpha)
+        response += blur(image, settings.sigma_small / work.scale)
+    elif settings.method == "threshold":
+        response = work.image
+    elif settings.method == "ridge":
+        response = ridge.response(work.image, settings.ridge_scale)
+    else:
+        response = variance(work.image, settings.variance_radius, settings.variance_window == "box")
+    return work._replace(response=response)
+
+
+def mask_of(work: Work, settings: Segmenting) -> np.ndarray:
+    textured = settings.method in ("variance", "template")
+    mask = work.response > (settings.variance_threshold if textured else settings.threshold or 0)
+    mask = regions.filled(mask) if settings.fill_holes else mask
+    return regions.eroded(mask, settings.erosion, settings.variance_window == "box") if textured else mask
+
+
+def labelled(work: Work, settings: Segmenting) -> Work:
+    if settings.method == "ridge":
+        return work._replace(labels=ridge.regions(work.image, work.response, settings))
+    mask = mask_of(work, settings)
+    if settings.method == "template":
+        discs, score = template.match(work.image, work.template, settings.template_threshold)
+        return work._replace(response=score, labels=template.with_others(discs, mask, settings.template_size))
+    return work._replace(labels=regions.label(mask))
+
+
+def _landscape(work: Work, kind: str, settings: Segmenting) -> np.ndarray:
+    if kind == "intensity":
+        return work.image
+    if kind == "response" and settings.method == "variance":
+        height = np.log1p(255**2 * work.response)
+        return height / (height.max() or 1)
+    if kind == "response":
+        return work.response
+    if kind == "flat-shape" and work.image.ndim == 3:
+        return np.broadcast_to(regions.distance(work.labels.any(axis=0), work.scale[1:]), work.image.shape)
+    return regions.distance(work.labels, np.ones(work.image.ndim) if kind == "voxel-shape" else work.scale)
+
+
+def _watershed_stage(prefix: str) -> "Stage":
+    names = tuple(prefix + suffix for suffix in ("", "_smoothing", "_depth", "_floor", "_planes"))
+
+    def split(work: Work, settings: Segmenting) -> Work:
+        kind, smoothing, depth, floor, planes = (getattr(settings, name) for name in names)
+        if kind == "none":
+            return work
+        height = blur(_landscape(work, kind, settings), (smoothing,) * work.image.ndim)
+        return work._replace(labels=watershed(work.labels, height, depth, floor, planes))
+
+    return Stage(split, lambda settings: names[: 1 if getattr(settings, prefix) == "none" else None])
+
+
+def finished(work: Work, settings: Segmenting) -> Work:
+    labels = work.labels
+    if settings.min_area or settings.max_area or settings.min_intensity:
+        own = labels[inside := labels != 0]
+        area, light = np.bincount(own, minlength=1), np.bincount(own, work.image[inside] - work.floor, 1)
+        kept = (area >= settings.min_area) & (area <= (settings.max_area or np.inf)) & (light >= settings.min_intensity)
+        labels = np.zeros(labels.shape, np.int32)
+        labels[inside] = own * kept[own]
+    if settings.convex_hull:
+        labels = regions.grown(labels, regions.convex_hull, np.zeros(labels.ndim, int))
+    if settings.closing:
+        margin = np.ceil(settings.closing / work.scale).astype(int) + 1
+        labels = regions.grown(labels, lambda mask: closed(mask, work.scale, settings.closing), margin)
+    return work._replace(labels=labels)
+
+
+class Stage(NamedTuple):
+    """A step, and the names of the parameters that it reads under some settings."""
+
+    run: Callable[[Work, Segmenting], Work]
+    reads: Callable[[Segmenting], tuple[str, ...]]
+
+
+_VARIANCE = ("variance_window", "variance_radius"), ("variance_threshold", "erosion")
+_METHODS = {
+    "bandpass": (("sigma_small", "sigma_large", "alpha"), ("threshold",)),
+    "threshold": ((), ("threshold",)),
+    "variance": _VARIANCE,
+    "template": (_VARIANCE[0], (*_VARIANCE[1], "template_threshold")),
+    "ridge": (("ridge_scale",), ("ridge_threshold", "ridge_variance", "ridge_gap", "ridge_area")),
+}
+STAGES = (
+    Stage(filtered, lambda _: ("clip", "median", "smoothing", "top_hat")),
+    Stage(responded, lambda settings: ("method", *_METHODS[settings.method][0])),
+    Stage(labelled, lambda settings: ("fill_holes", *_METHODS[settings.method][1])),
+    _watershed_stage("watershed"),
+    _watershed_stage("second_watershed"),
+    Stage(finished, lambda _: ("min_area", "max_area", "min_intensity", "convex_hull", "closing")),
+)
+
+
+def labels_of(work: Work, settings: Segmenting) -> np.ndarray:
+    for stage in STAGES:
+        work = stage.run(work, settings)
+    return work.labels

@@ -1,0 +1,53 @@
+from dataclasses import dataclass
+
+from .command import Segments, main_for, number, option, summary
+from .parameters import TakesParameters, print_params, print_params_option
+
+
+@dataclass(frozen=True)
+class Options(TakesParameters, Segments):
+    """Segment cells by filters, thresholds and watersheds, without any training.
+
+    With no preset and no threshold, it estimates the settings for bright nuclei from the images.
+
+    Examples:
+      segment-classic 01 | track-viterbi -o 01_RES
+      segment-classic 01 --preset Fluo-N2DL-HeLa --set min_area=50 -o masks
+    """
+
+    print_params: bool = print_params_option()
+    block: float = option(
+        32, "cut larger frames into blocks of this many million voxels", "N", type=number(float, 0, above=True)
+    )
+    overlap: float = option(
+        64,
+        "how far blocks reach into each other: more than a cell's radius and the filters'",
+        "PIXELS",
+        type=number(float, 0),
+    )
+
+
+def run(options: Options) -> str | None:
+    from cellpipe.io.spool import Spooled
+    from cellpipe.model import Sequence
+    from cellpipe.segment import Segmenter, Segmenting, segment_classic
+
+    values = options.document(Segmenting)[Segmenting.section]
+    if options.print_params and options.input == "-":
+        print_params(Segmenting.of(values))
+        return None
+    write = None if options.print_params else options.writer(options.params)
+    images = options.open()
+    options.progress("measuring")
+    segmenter = Segmenter.of(images.frame, images.grid, values, options.cores)
+    if write is None:
+        print_params(segmenter.settings)
+        return None
+    with options.cluster() as workers:
+        frames = segment_classic(images.frame, segmenter, workers, round(options.block * 1e6), options.overlap)
+        masks = Sequence(Spooled(images.grid, options.counted(frames, images.grid.frames)))
+    write(masks)
+    return summary(masks)
+
+
+main = main_for(Options, run)
