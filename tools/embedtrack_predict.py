@@ -21,9 +21,8 @@ def run(options: Options) -> str:
     from cellpipe.nets.embedtrack import EmbedTrack, lineage_of, predict
 
     write = options.writer(options.model)
-    network, images, views, voxels = open_prediction(options, EmbedTrack)
-    frames = predict(network, images.frame, images.grid, views, voxels, options.foi, options.cores)
-    objects = Spooled(images.grid, options.counted(frames, images.grid.frames))
+    prediction = open_prediction(options, EmbedTrack)
+    objects = Spooled(prediction.grid, options.counted(predict(prediction), prediction.grid.frames))
     tracked = Sequence(objects, lineage_of(objects.columns.pop("claim"), objects))
     write(tracked)
     return summary(tracked)

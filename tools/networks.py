@@ -13,9 +13,9 @@ from .command import Reads, Segments, frame_range, number, one_for_each, option
 
 if TYPE_CHECKING:
     from cellpipe.annotation import Annotated
-    from cellpipe.io import Source
     from cellpipe.nets.network import Network
-    from cellpipe.nets.views import View
+    from cellpipe.nets.prediction import Prediction
+    from cellpipe.nets.spec import Spec
 
 Kind = TypeVar("Kind", bound="Network")
 _DEVICE = "cpu, cuda or cuda:N; auto is a GPU if there is one"
@@ -42,6 +42,7 @@ class Trains(Reads):
     frames: tuple[int | None, ...] = option(
         (None, None), "use only these, both included", "FIRST:LAST", type=frame_range
     )
+    partial: bool = option(False, "cells may lack both outline and marker: learn only at and around the outlines")
     steps: int | None = option(None, "of training (default: 10000 on a GPU, else 3000)", "N", type=number(int, 1))
     batch: int | None = option(None, "examples in a step (default: by crop and device)", "N", type=number(int, 2, 4096))
     crop: int | None = option(None, "a crop's side (default: by cell size and device)", "PIXELS", type=number(int, 16))
@@ -86,29 +87,30 @@ def _load(path: str | Path, kind: type[Kind]) -> tuple[Kind, dict]:
         return from_bytes(Path(path).read_bytes(), kind)
 
 
-def open_prediction(options: Predicts, kind: type[Kind]) -> tuple[Kind, "Source", tuple["View", ...], int | None]:
-    """The network on its device, the images, the views, and the voxels of a tile."""
+def open_prediction(options: Predicts, kind: type["Network"]) -> "Prediction":
     import numpy as np
 
     from cellpipe.nets.device import choose_device
+    from cellpipe.nets.prediction import Prediction
     from cellpipe.nets.views import views_for
 
     if options.model is None:
         raise InputError(f"a trained model is needed; make one with {kind.name}-train, and name it with --model")
     device, (network, _) = choose_device(options.device, options.cores), _load(options.model, kind)
     images, scale = options.open(), network.spec.scale
-    if images.grid.ndim != len(scale):
+    if images.grid.ndim != len(scale) and not kind.flat:
         raise InputError(f"{options.model} is a {len(scale)}D model, but {images.name} is {images.grid.ndim}D")
-    if set(images.grid.spacing) != {1} and not np.allclose(images.grid.scale, scale, rtol=0.3):
+    if set(images.grid.spacing) != {1} and not np.allclose(images.grid.scale[-len(scale) :], scale, rtol=0.3):
         options.warn(f"the model learnt voxels shaped {scale}, not {images.grid.spacing}; consider --fine-tune")
     network.placed(device)
     if options.compile:
         network.compile_layers()
     views = views_for(scale)[: options.views or (8 if device.type == "cuda" else 1)]
-    return network, images, views, options.tile and int(np.prod(options.tile / np.array(scale)))
+    voxels = options.tile and int(np.prod(options.tile / np.array(scale)))
+    return Prediction(network, images.frame, images.grid, views, voxels, options.foi, options.cores)
 
 
-def _movies(options: Trains) -> Iterator["Annotated"]:
+def _movies(options: Trains, flat: bool) -> Iterator["Annotated"]:
     from cellpipe.annotation import annotated
     from cellpipe.io.training import read_material
 
@@ -116,10 +118,10 @@ def _movies(options: Trains) -> Iterator["Annotated"]:
         raise InputError("there is nothing to train on; name a data-set folder")
     for path, images in zip(options.inputs, one_for_each(options.inputs, options.images, "--images")):
         for material in read_material(path, images, options.outlines.split("+"), options.reading):
-            movie = annotated(*material, *options.frames)
+            movie = replace(annotated(*material, options.frames, flat), partial=options.partial)
             if not len(movie.cells):
                 raise InputError(
-                    f"{path}: no whole cell is outlined in the chosen frames; check --frames and --outlines"
+                    f"{path}: no {'whole ' * (not flat)}cell is outlined in those frames; check --frames and --outlines"
                 )
             yield movie
 
@@ -131,7 +133,7 @@ def _is_model(path: Path) -> bool:
         return b"cellpipe_model" in file.read(512)
 
 
-def train(options: Trains, kind: type["Network"]) -> str:
+def train(options: Trains, kind: type["Network"], width: int = 0) -> str:
     import torch
 
     from cellpipe.annotation import on_one_spacing
@@ -153,10 +155,10 @@ def train(options: Trains, kind: type["Network"]) -> str:
         raise InputError(f"{checkpoint.path}: an unfinished training; add --resume to go on, or --force to start anew")
     device = choose_device(options.device, options.cores)
     options.progress("reading")
-    movies, gpu = on_one_spacing(list(_movies(options))), device.type == "cuda"
-    names = ("steps", "batch", "crop", "shrink", "learning_rate", "seed", "frames", "outlines")
+    movies, gpu = on_one_spacing(list(_movies(options, kind.flat))), device.type == "cuda"
+    names = ("steps", "batch", "crop", "shrink", "learning_rate", "seed", "frames", "outlines", "partial")
     asked = {f"--{name.replace('_', '-')}": getattr(options, name) for name in names}
-    asked["data"] = [len(movie.cells) for movie in movies]
+    asked |= {"--width": width, "data": [len(movie.cells) for movie in movies]}
     if resuming:
         network, stored = _load(checkpoint.path, kind)
         if changed := next((name for name in asked if asked[name] != stored["asked"][name]), None):
@@ -164,9 +166,8 @@ def train(options: Trains, kind: type["Network"]) -> str:
         plan = replace(Plan(**stored["plan"]), patience=options.patience)
     else:
         torch.manual_seed(options.seed)
-        network = kind(Spec.of(movies, gpu, options.crop, options.shrink))
-        if options.fine_tune:
-            network = _fine_tuned(network, _load(options.fine_tune, kind)[0], options)
+        spec = replace(Spec.of(movies, gpu, options.crop, options.shrink), width=width)
+        network = _fine_tuned(spec, _load(options.fine_tune, kind)[0], options) if options.fine_tune else kind(spec)
         steps = options.steps or (10_000 if gpu else 3000)
         plan = Plan(steps, options.batch, options.learning_rate, options.patience, options.seed)
     training = Training(network.placed(device), movies, plan, options.cores)
@@ -200,11 +201,11 @@ def train(options: Trains, kind: type["Network"]) -> str:
     return f"{progress.step} steps of {training.batch} × {crops} on {device}, from {cells} outlines; {best}"
 
 
-def _fine_tuned(fresh: "Network", trained: "Network", options: Trains) -> "Network":
+def _fine_tuned(fresh: "Spec", trained: "Network", options: Trains) -> "Network":
     """The trained network, whose layers and units stay, with the new cells' size limit and contrast."""
-    if fresh.spec.ndim != trained.spec.ndim:
-        raise InputError(f"{options.fine_tune} is a {trained.spec.ndim}D model, but the data is {fresh.spec.ndim}D")
-    if options.crop or options.shrink:
-        raise InputError("a model keeps its --crop and --shrink; leave them out with --fine-tune")
-    trained.spec = replace(trained.spec, smallest=fresh.spec.smallest, contrast=fresh.spec.contrast)
+    if fresh.ndim != trained.spec.ndim:
+        raise InputError(f"{options.fine_tune} is a {trained.spec.ndim}D model, but the data is {fresh.ndim}D")
+    if options.crop or options.shrink or fresh.width:
+        raise InputError("a model keeps its --crop, --shrink and --width; leave them out with --fine-tune")
+    trained.spec = replace(trained.spec, smallest=fresh.smallest, contrast=fresh.contrast)
     return trained

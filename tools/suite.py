@@ -9,6 +9,8 @@ TOOLS = (
     "simulate-cells",
     "degrade",
     "segment-classic",
+    "distance-train",
+    "distance-predict",
     "embedtrack-train",
     "embedtrack-predict",
     "track-graph",
@@ -18,8 +20,11 @@ TOOLS = (
     "check-tracks",
     "filter-tracks",
     "convert-tracks",
+    "report-tracks",
     "fit-costs",
     "tune-params",
+    "sweep-errors",
+    "ctc-package",
 )
 
 

@@ -7,15 +7,16 @@ from functools import cached_property, reduce
 import numpy as np
 
 from cellpipe import InputError
-from cellpipe.groups import best, take
+from cellpipe.groups import best, expand, take
 from cellpipe.link.graph import Settings, track_graph
 from cellpipe.masks.shape import measuring_grid
-from cellpipe.model import Objects, Outlines, Runs, Sequence
+from cellpipe.model import Grid, Objects, Outlines, Runs, Sequence
 from cellpipe.model.runs import overlaps
 
 NEW, UNKNOWN = -1, -2  # in place of a predecessor
 UNSURE = -1  # in place of a label: the pixel is left out of the loss
 WIDEST_MARGIN = 50  # of the challenge's fields of interest
+RIM = 0.4  # cell radii around an outline that count as background in a partly annotated frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +26,21 @@ class Annotated:
     Attributes
     ----------
     image : gives the raw frame for each index.
-    cells : the outlines. Frames without any are not annotated.
+    cells : the outlines.
     before : each cell's predecessor in the frame before; NEW if it has none, UNKNOWN if that is not outlined.
-    skipped : marks of the cells that have no outline.
+    skipped : the boxes of the markers that have no outline, as (marker, first or past the last, (t, [z,] y, x)).
+    frames : those that are annotated.
+    depth : how many successive frames are the slices of one raw frame.
+    partial : whether cells may lack both an outline and a marker.
     """
 
     image: Callable[[int], np.ndarray]
     cells: Objects
     before: np.ndarray
-    skipped: Objects
+    skipped: np.ndarray
+    frames: np.ndarray
+    depth: int = 1
+    partial: bool = False
 
     @classmethod
     def joined(cls, image: Callable[[int], np.ndarray], cells: Objects, markers: Sequence) -> "Annotated":
@@ -42,18 +49,28 @@ class Annotated:
         held = take(cell, best(marker, shared, len(markers.objects)))
         single = np.bincount(held[held >= 0], minlength=len(cells)) <= 1
         held = take(np.where(single, np.cumsum(single) - 1, -1), held)
-        cells = cells.select(single)
+        cells, frame = cells.select(single), markers.objects.frame
         before = np.full(len(cells), UNKNOWN)
         if markers.lineage is not None:
-            parent, frame = markers.lineage.parent, markers.objects.frame
+            parent = markers.lineage.parent
             known = (take(held, parent) >= 0) & (frame[parent] == frame - 1)
             before[held[held >= 0]] = np.where(parent < 0, NEW, np.where(known, held[parent], UNKNOWN))[held >= 0]
-        return cls(image, cells, before, markers.objects.select(held < 0))
+        boxes = np.stack([np.column_stack([frame + end, side]) for end, side in enumerate(markers.objects.box)], axis=1)
+        return cls(image, cells, before, boxes[held < 0], np.unique(cells.frame))
 
-    @cached_property
-    def frames(self) -> np.ndarray:
-        """The annotated frames."""
-        return np.unique(self.cells.frame)
+    def in_slices(self, drawn: Objects) -> "Annotated":
+        """This 3D movie as a 2D one of its slices, under the outlines that were `drawn` in single slices."""
+        depth, cells = self.cells.grid.shape[0], _overlaid(_sliced(drawn), _sliced(self.cells))
+        frames = np.union1d(cells.frame, self.frames[:, None] * depth + np.arange(depth))
+        # A marker without an outline may belong to a cell in any slice nearby.
+        radius = np.quantile(cells.radius, 0.75) if len(cells) else 0
+        reach = int(np.ceil(1.5 * radius / measuring_grid(self.cells).scale[0]))
+        low, high = (self.skipped[:, :, 1] + [-reach, reach]).clip(0, depth).T
+        t, marker = expand(self.skipped[:, 0, 0] * depth + low, high - low)
+        boxes = np.concatenate([np.stack([t, t + 1], axis=1)[:, :, None], self.skipped[marker, :, 2:]], axis=2)
+        middle = np.ravel_multi_index(tuple((boxes.sum(axis=1).T - 1) // 2), (cells.grid.frames, *cells.grid.shape))
+        skipped = boxes[np.isin(t, frames) & (cells.at(middle) < 0)]
+        return Annotated(self.image, cells, np.full(len(cells), UNKNOWN), skipped, frames, depth)
 
     @cached_property
     def margin(self) -> int:
@@ -70,10 +87,14 @@ class Annotated:
         cells, grid = self.cells, self.cells.grid
         labels = cells.paint(np.arange(1, len(cells) + 1, dtype=np.int32), t)
         unsure = np.ones(grid.shape, bool)
-        unsure[(..., *(slice(self.margin, side - self.margin) for side in grid.shape[-2:]))] = False
+        unsure[(..., *(slice(self.margin, side - self.margin) for side in grid.shape[-2:]))] = self.partial
         reach = np.ceil(1.5 * self.radius / grid.scale).astype(int)
-        for low, high in zip(*(side[slice(*self.skipped.bounds[t : t + 2])] for side in self.skipped.box)):
+        for low, high in self.skipped[self.skipped[:, 0, 0] == t, :, 1:]:
             unsure[tuple(map(slice, np.maximum(low - reach, 0), high + reach))] = True
+        if self.partial:
+            from scipy.ndimage import maximum_filter
+
+            unsure &= ~maximum_filter(labels > 0, 2 * (max(2, RIM * self.radius) / grid.scale).astype(int) + 1)
         labels[unsure & (labels == 0)] = UNSURE
         return labels
 
@@ -86,20 +107,25 @@ def annotated(
     image: Callable[[int], np.ndarray],
     markers: Sequence | None,
     outlines: list[Outlines],
-    first: int | None = None,
-    last: int | None = None,
+    span: tuple[int | None, ...] = (None, None),
+    flat: bool = False,
 ) -> Annotated:
-    """Join sets of `outlines`, the best first, with the `markers`, in the frames numbered `first` to `last`.
+    """Join sets of `outlines`, the best first, with the `markers`, from the first to the last frame number in `span`.
 
-    Without a lineage, the graph tracker makes one.
+    If `flat`, a 3D movie is cut into slices, and outlines in single slices count too. Otherwise the graph tracker
+    makes a lineage if there is none.
     """
-    whole = [each.masks.objects.select(each.plane < 0) for each in outlines]
-    cells, markers = reduce(_overlaid, whole), markers or Sequence(whole[-1])
-    number = np.asarray(cells.grid.numbers)[cells.frame]
-    cells = cells.select((number >= (first or 0)) & (number <= (np.inf if last is None else last)))
-    if markers.lineage is None:
+
+    def chosen(whole: bool) -> Objects:
+        cells = reduce(_overlaid, (each.masks.objects.select((each.plane < 0) == whole) for each in outlines))
+        number = np.asarray(cells.grid.numbers)[cells.frame]
+        return cells.select((number >= (span[0] or 0)) & (number <= (np.inf if span[1] is None else span[1])))
+
+    markers = markers or Sequence(outlines[-1].masks.objects.select(outlines[-1].plane < 0))
+    if markers.lineage is None and not flat:
         markers = track_graph(markers, Settings(delta_t=1, untangle=False, fill=False))
-    return Annotated.joined(image, cells, markers)
+    movie = Annotated.joined(image, chosen(whole=True), markers)
+    return movie.in_slices(chosen(whole=False)) if flat and movie.cells.grid.ndim == 3 else movie
 
 
 def on_one_spacing(movies: list[Annotated]) -> list[Annotated]:
@@ -108,6 +134,14 @@ def on_one_spacing(movies: list[Annotated]) -> list[Annotated]:
         raise InputError("the data mixes 2D and 3D movies; train a model for each kind")
     spacing = tuple(np.median([measuring_grid(movie.cells).scale for movie in movies], axis=0))
     return [replace(m, cells=replace(m.cells, grid=m.cells.grid.with_spacing(spacing))) for m in movies]
+
+
+def _sliced(volumes: Objects) -> Objects:
+    """Each object's part in each slice, as the objects of a 2D movie. A pixel's flat index stays the same."""
+    (depth, *shape), runs = volumes.grid.shape, volumes.runs
+    grid = Grid(tuple(shape), range(volumes.grid.frames * depth), volumes.grid.spacing[1:])
+    part = np.unique(runs.start // grid.voxels * len(volumes) + runs.owner, return_inverse=True)[1]
+    return Objects.from_runs(grid, runs._replace(owner=part))[0]
 
 
 def _overlaid(gold: Objects, silver: Objects) -> Objects:

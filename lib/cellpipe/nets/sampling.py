@@ -15,6 +15,7 @@ CACHE = 2 << 30  # bytes of decoded frames
 POOL_STEPS = 100  # where the frames exceed the cache, this many steps draw from the same ones
 ANYWHERE, AT_A_DIVISION, SHIFTED = 0.1, 0.15, 0.3  # chances of a crop
 SHIFT = 0.1  # of a crop's side
+ZOOM = 0.2  # the most that a warp changes the logarithm of a side
 
 
 class Batch(NamedTuple):
@@ -51,13 +52,15 @@ class Sampler:
     """Crops for a network. What it draws depends on the generator alone, and not on the threads that call it."""
 
     def __init__(self, movies: list[Annotated], network: Network) -> None:
-        self.movies, self.network = movies, network
-        self.capacity = max(4, CACHE // (8 * max(movie.cells.grid.voxels for movie in movies)))
-        self._frame = lru_cache(self.capacity)(self._read)
+        self.movies, self.network, contrast = movies, network, network.spec.contrast
+        self.capacity = max(4, CACHE // (8 * max(movie.cells.grid.voxels * movie.depth for movie in movies)))
+        self._image = lru_cache(self.capacity)(lambda movie, t: normalised(movies[movie].image(t), contrast))
+        self._labels = lru_cache(self.capacity * max(m.depth for m in movies))(lambda movie, t: movies[movie].labels(t))
         self.daughters = [np.bincount(m.before - UNKNOWN)[m.before - UNKNOWN] * (m.before >= 0) > 1 for m in movies]
 
-    def _read(self, movie: int, t: int) -> tuple[np.ndarray, np.ndarray]:
-        return normalised(self.movies[movie].image(t), self.network.spec.contrast), self.movies[movie].labels(t)
+    def _frame(self, movie: int, t: int) -> tuple[np.ndarray, np.ndarray]:
+        (volume, z), labels = divmod(t, self.movies[movie].depth), self._labels(movie, t)
+        return self._image(movie, volume).reshape(-1, *labels.shape)[z], labels
 
     def crop_shape(self, side: int) -> np.ndarray:
         """Of a crop `side` voxel widths long on every axis, but no longer than the frames."""
@@ -70,13 +73,15 @@ class Sampler:
     def pool(self, frames: Frames, seed: int, step: int) -> Frames:
         """The frames to draw from at `step`: all, or as many as stay in memory."""
         room = self.capacity // self.network.frames
-        if len(frames.t) <= max(room, self.capacity - len(self.movies)):
+        volume = frames.t // np.array([movie.depth for movie in self.movies])[frames.movie]
+        files, file = np.unique(frames.movie << 32 | volume, return_inverse=True)
+        if len(files) <= max(room, self.capacity - len(self.movies)):
             return frames
-        chosen = np.random.default_rng([seed, step // POOL_STEPS, 1]).choice(len(frames.t), room, replace=False)
-        return Frames(frames.movie[chosen], frames.t[chosen])
+        kept = np.isin(file, np.random.default_rng([seed, step // POOL_STEPS, 1]).choice(len(files), room, False))
+        return Frames(frames.movie[kept], frames.t[kept])
 
     def batch(self, frames: Frames, size: int, shape: np.ndarray, rng: np.random.Generator, vary: bool) -> Batch:
-        """`size` examples; with `vary`, each in a random view, and some with the earlier crop shifted."""
+        """`size` examples; with `vary`, each in a random view, and some warped or with the earlier crop shifted."""
         depth, views = self.network.frames, views_for(self.network.spec.scale)
         images, labels = np.zeros((depth, size, *shape), np.float32), np.zeros((depth, size, *shape), np.int32)
         befores, count = [], 0
@@ -88,10 +93,10 @@ class Sampler:
             alone = t - 1 not in movie.frames
             jolt = np.rint(rng.uniform(-SHIFT, SHIFT, len(shape)) * shape).astype(int)
             jolt *= alone or (vary and rng.random() < SHIFTED)
-            seen = []
+            seen, warp = [], _warp(rng, self.network.warped) if vary and self.network.warped else None
             for age in range(depth):
                 image, label = (
-                    np.flip(_cut(array, corner + age * jolt, shape, fill), view.flipped)
+                    np.flip(_cut(array, corner + age * jolt, shape, fill, warp), view.flipped)
                     for array, fill in zip(self._frame(number, t - age * (not alone)), (0, UNSURE))
                 )
                 images[age, example] = image.swapaxes(-2, -1) if view.swap else image
@@ -110,12 +115,27 @@ class Sampler:
         ids = np.arange(*cells.bounds[t : t + 2])
         if draw < AT_A_DIVISION and self.daughters[number][ids].any():
             ids = ids[self.daughters[number][ids]]
-        point = cells.centroid[rng.choice(ids)] if draw < 1 - ANYWHERE else rng.uniform(0, cells.grid.shape)
+        at_a_cell = len(ids) and draw < 1 - ANYWHERE
+        point = cells.centroid[rng.choice(ids)] if at_a_cell else rng.uniform(0, cells.grid.shape)
         corner = np.rint(point - rng.uniform(0.15, 0.85, len(shape)) * shape).astype(int)
         return np.clip(corner, 0, np.maximum(cells.grid.shape - shape, 0))
 
 
-def _cut(array: np.ndarray, corner: np.ndarray, shape: np.ndarray, fill: int) -> np.ndarray:
+def _warp(rng: np.random.Generator, chance: float) -> np.ndarray | None:
+    """A matrix that scales y and x, or turns them, or both; None if it does neither."""
+    scaled, turned = rng.random(2) < chance
+    angle, zoom = rng.uniform(-np.pi / 4, np.pi / 4) * turned, np.exp(rng.uniform(-ZOOM, ZOOM, 2) * scaled)
+    return (
+        np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom if scaled or turned else None
+    )
+
+
+def _cut(array: np.ndarray, corner: np.ndarray, shape: np.ndarray, fill: int, warp: np.ndarray | None) -> np.ndarray:
+    if warp is not None:
+        from scipy.ndimage import affine_transform
+
+        offset, order = corner + shape / 2 - warp @ (shape / 2), int(array.dtype.kind == "f")
+        return affine_transform(array, warp, offset, tuple(shape), order=order, cval=fill)
     low = np.clip(corner, 0, array.shape)
     high = np.clip(corner + shape, low, array.shape)
     crop = np.full(shape, fill, array.dtype)

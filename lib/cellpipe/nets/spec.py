@@ -24,6 +24,7 @@ class Spec:
     smallest : the fewest voxels of a predicted cell: half the first percentile of the annotated ones.
     contrast : the least ratio of a frame's intensity range to its noise (`intensity.normalised`).
     shift : how many pixels in y and x the outlines lie off the images. Flipped crops cannot teach that.
+    width : the channels of the first layer, for a network that has a choice; else 0.
     """
 
     scale: tuple[float, ...]
@@ -35,6 +36,7 @@ class Spec:
     smallest: int
     contrast: float
     shift: tuple[int, ...] = (0, 0)
+    width: int = 0
 
     @property
     def ndim(self) -> int:
@@ -52,7 +54,7 @@ class Spec:
         steps = [
             norm(m.cells.position - take(m.cells.position, np.maximum(m.before, -1)))[m.before >= 0] for m in movies
         ]
-        samples = [levels(movie.image(t)) for movie in movies for t in movie.frames[:: -(-len(movie.frames) // 4)]]
+        samples = [levels(m.image(t)) for m in movies for t in set(m.frames[:: -(-len(m.frames) // 4)] // m.depth)]
         return cls(
             scale=tuple(scale.tolist()),
             shrink=tuple(max(1, int(shrink / size + 0.01)) for size in scale),

@@ -1,6 +1,7 @@
 """Running a network over a movie: frame by frame, whole or in tiles, and in several views."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import groupby, product
 from typing import NamedTuple
 
@@ -55,11 +56,15 @@ def fitting_voxels(network: Network) -> int:
 def predict_maps(
     network: Network, frames: Iterable[np.ndarray], views: tuple[View, ...] = VIEWS[:1], voxels: int | None = None
 ) -> Iterator[np.ndarray]:
-    """The activated maps of each normalised frame. Only the network's memory of the last frame is kept."""
+    """The activated maps of each normalised frame. Only the network's memory of the last frame is kept.
+
+    A 2D network takes a 3D frame slice by slice.
+    """
     network.eval()
     memories: dict[tuple[int, View], Tensor | None] = {}
+    maps = partial(_frame_maps, network, views=views, voxels=voxels or fitting_voxels(network), memories=memories)
     for frame in frames:
-        yield _frame_maps(network, frame, views, voxels or fitting_voxels(network), memories)
+        yield maps(frame) if frame.ndim == network.spec.ndim else np.stack(list(map(maps, frame)), axis=1)
 
 
 @torch.inference_mode()

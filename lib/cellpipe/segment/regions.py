@@ -30,14 +30,14 @@ def _connected(mask: np.ndarray, diagonal: bool, across: bool) -> tuple[Runs, Gr
     return Runs(start, length, components(first, second, len(start))), Grid(mask.shape, range(1))
 
 
-def label(mask: np.ndarray, diagonal: bool = True, smallest: float = 0) -> np.ndarray:
-    """The components of at least `smallest` voxels, numbered from 1.
+def label(mask: np.ndarray, diagonal: bool = True, smallest: float = 0, across: bool = True) -> np.ndarray:
+    """The components of at least `smallest` voxels, numbered from 1. Unless `across`, each lies in one slice.
 
     >>> label(np.array([[1, 0, 1], [0, 0, 1]], bool))
     array([[1, 0, 2],
            [0, 0, 2]], dtype=int32)
     """
-    runs, grid = _connected(mask, diagonal, across=True)
+    runs, grid = _connected(mask, diagonal, across)
     kept = np.bincount(runs.owner, runs.length) >= max(smallest, 1)
     return paint(runs, np.cumsum(kept, dtype=np.int32) * kept, grid, 0)
 

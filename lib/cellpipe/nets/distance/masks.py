@@ -1,0 +1,31 @@
+"""From the distance maps to masks, by a seeded watershed."""
+
+import numpy as np
+
+from cellpipe.segment.regions import label
+from cellpipe.segment.watershed import watershed
+
+FOREGROUND, SEED = 0.5, 0.45
+WAIST = 0.4  # in 3D, a seed is two cells if its area falls and rises again by more than exp(WAIST)
+_TOP = 2  # a height above every cell distance
+
+
+def masks_of(foreground: np.ndarray, cell: np.ndarray, neighbour: np.ndarray, smallest: int) -> np.ndarray:
+    """The label image for the maps of a frame, or of all its slices.
+
+    Seeds lie where the cell distance, less tan(neighbour distance²), is high. They flood the foreground down the cell
+    distance. Foreground that no seed reaches is a cell of its own, if it has `smallest` voxels.
+    """
+    mask = foreground > FOREGROUND
+    height, border = cell[mask], np.tan(neighbour[mask] ** 2)
+    high = np.zeros(mask.shape, bool)
+    high[mask] = height - np.where(border < 0.05, 0, np.minimum(border, 1)) > SEED
+    seed = label(high, across=False)[mask]
+    area = np.bincount(seed, minlength=2)
+    real = (seed > 0) & (area[seed] > max(area[1:].mean() / 10, 4))
+    landscape = np.zeros(mask.shape, np.float32)
+    landscape[mask] = np.where(real, _TOP + np.log(area[seed]), height)
+    labels = watershed(mask, landscape, WAIST, _TOP)
+    own = labels[mask]
+    labels[mask] = own * (np.bincount(own)[own] >= smallest)
+    return labels
