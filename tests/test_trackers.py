@@ -12,9 +12,10 @@ import movies
 from cellpipe.degrade import degrade
 from cellpipe.filter import some_frames
 from cellpipe.io import read_sequence
-from cellpipe.link.graph import Settings, count_repairs, matching, track_graph
+from cellpipe.link.graph import Settings, matching, track_graph
 from cellpipe.link.graph.paper.tracklets import phase_shifts
 from cellpipe.link.overlap import track_overlap
+from cellpipe.masks.edit import count_repairs
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Sequence, Truth
 from cellpipe.model.track_table import violations
@@ -87,7 +88,7 @@ def test_correct_masks_are_left_alone(track):
 def test_fragments_are_merged_and_are_no_division(track):
     assert_same_objects(result := track(masks(movies.with_fragments())), base())
     assert table(result) == TWO_WHOLE
-    assert count_repairs(result.objects) == {"merged": 1, "split": 0, "added": 0}
+    assert count_repairs(result.objects, masks(base()).objects) == {"merged": 1, "split": 0, "added": 0, "dropped": 0}
 
 
 @repairing
@@ -96,7 +97,7 @@ def test_clumps_are_split_frame_by_frame(track, frames, joined):
     result = track(masks(movies.with_clump(frames, joined)))
     assert table(result) == [(0, frames - 1, False)] * 2
     assert score(result, masks(movies.touching(frames)), "SEG") > 0.98
-    assert count_repairs(result.objects)["split"] == 2 * (joined.stop - joined.start)
+    assert count_repairs(result.objects, result.objects)["split"] == 2 * (joined.stop - joined.start)
 
 
 @repairing

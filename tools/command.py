@@ -67,7 +67,7 @@ def one_for_each(inputs: list[str], given: list[str] | None, name: str) -> list[
     """The values of a repeated option that goes with each input, or None for each."""
     if given and len(given) != len(inputs):
         raise InputError(f"{len(inputs)} inputs have {len(given)} {name}; give one for each")
-    return list(given or [None] * len(inputs))
+    return [*given] if given else [None] * len(inputs)
 
 
 def _axes(text: str) -> str:

@@ -20,11 +20,8 @@ TOOLS = (
     "check-tracks",
     "filter-tracks",
     "convert-tracks",
-    "report-tracks",
     "fit-costs",
     "tune-params",
-    "sweep-errors",
-    "ctc-package",
 )
 
 

@@ -87,7 +87,7 @@ class Annotated:
         cells, grid = self.cells, self.cells.grid
         labels = cells.paint(np.arange(1, len(cells) + 1, dtype=np.int32), t)
         unsure = np.ones(grid.shape, bool)
-        unsure[(..., *(slice(self.margin, side - self.margin) for side in grid.shape[-2:]))] = self.partial
+        unsure[..., self.margin : -self.margin or None, self.margin : -self.margin or None] = self.partial
         reach = np.ceil(1.5 * self.radius / grid.scale).astype(int)
         for low, high in self.skipped[self.skipped[:, 0, 0] == t, :, 1:]:
             unsure[tuple(map(slice, np.maximum(low - reach, 0), high + reach))] = True

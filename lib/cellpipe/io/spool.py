@@ -42,7 +42,7 @@ class Spooled(Objects):
         return Runs(*(table[name].copy() for name in Runs._fields))
 
     @cached_property
-    def runs(self) -> Runs:  # type: ignore[override]
+    def runs(self) -> Runs:
         return self._frames(0, self.grid.frames)
 
     def paint(self, value: np.ndarray, t: int, layers: slice = slice(None)) -> np.ndarray:

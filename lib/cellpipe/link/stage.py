@@ -25,7 +25,7 @@ def overlaps_ahead(objects: Objects, step: np.ndarray | None = None) -> Overlaps
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The view's `offset` in each frame, in voxel widths, and `overlaps_ahead` without that and any predicted motion."""
+    """The view's `offset` in each frame, in voxel widths, and `overlaps_ahead` less that and any predicted motion."""
 
     offset: np.ndarray
     ahead: Overlaps

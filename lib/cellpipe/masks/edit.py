@@ -22,7 +22,7 @@ def repairs(objects: Objects) -> np.ndarray:
 
 
 def count_repairs(result: Objects, given: Objects) -> dict[str, int]:
-    """How many of a result's masks were merged from fragments, split off clumps and added; and how many were dropped."""
+    """How many of a result's masks were merged from fragments, split off clumps and added; and the dropped ones."""
     counts = {str(kind.name).lower(): int(np.count_nonzero(repairs(result) & kind.value)) for kind in Repair}
     one_pixel = given.runs.start[heads(np.maximum.accumulate(given.runs.owner))]
     return counts | {"dropped": int(np.count_nonzero(result.at(one_pixel) < 0))}

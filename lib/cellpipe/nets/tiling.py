@@ -79,8 +79,8 @@ def _frame_maps(
     for number, tile in enumerate(parts):
         image, total = padded[tile.seen].to(network.device), torch.zeros((), device=network.device)
         at_once = max(1, voxels // image.numel()) if image.is_cuda else 1
-        for _, alike in groupby(enumerate(views), lambda item: (item[1].swap, item[0] // at_once)):
-            batch = [view for _, view in alike]
+        for _, alike in groupby(zip(views, np.arange(len(views)) // at_once), lambda item: (item[0].swap, item[1])):
+            batch = [view for view, _ in alike]
             with mixed_precision(network.device):
                 raw, memory = network.advance(
                     torch.stack([view.apply(image) for view in batch])[:, None], memories.get((number, batch[0]))

@@ -15,8 +15,8 @@ class View(NamedTuple):
     flip_x: bool
 
     @property
-    def flipped(self) -> list[int]:
-        return [axis for axis, flip in ((-2, self.flip_y), (-1, self.flip_x)) if flip]
+    def flipped(self) -> tuple[int, ...]:
+        return tuple(axis for axis, flip in ((-2, self.flip_y), (-1, self.flip_x)) if flip)
 
     def apply(self, image: Tensor) -> Tensor:
         image = torch.flip(image, self.flipped)

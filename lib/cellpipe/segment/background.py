@@ -28,7 +28,7 @@ def finite(image: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Backdrop:
-    """A raw value v counts as ``(v - low) / span``. `images` are the intervals' backgrounds, and `starts` their frames."""
+    """A raw value v counts as ``(v - low) / span``. `images` are the backgrounds from the frames `starts` on."""
 
     low: float
     span: float

@@ -1,6 +1,5 @@
 """Band-pass settings for bright nuclei, from the images themselves."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,11 @@ from cellpipe.segment import regions
 from cellpipe.segment.filters import blur
 from cellpipe.segment.watershed import watershed
 
-K = dict(S=0.15, L=0.6, A=0.85, T=5, C=0.1, H=0.08, M=0.15, Q=1.0) | eval(os.environ.get("K", "{}"))
+# In typical cell radii: the two blurs and the least waist between two cells.
+SMALL, LARGE, WAIST = 0.13, 0.6, 0.07
+ALPHA = 0.88
+SMALLEST = 0.11  # of a typical cell's size
+NOISES, SHARE = 3.5, 0.1  # the least threshold: in the response's noise, and in a typical cell's response
 
 
 def _level_and_noise(values: np.ndarray) -> tuple[float, float]:
@@ -43,7 +46,7 @@ def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[f
         heights.append(np.bincount(own, smooth[inside] - level) / areas[-1])
     if not sum(map(len, areas)):
         return None
-    radius, weight = np.concatenate(radii), np.concatenate(areas) ** (1 / len(scale))
+    radius, weight = np.concatenate(radii), np.concatenate(areas)
     middle = [np.quantile(v, 0.5, weights=weight, method="inverted_cdf") for v in (radius, np.concatenate(heights))]
     return float(middle[0]), float(middle[1])
 
@@ -51,31 +54,33 @@ def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[f
 def estimate(images: list[np.ndarray], scale: np.ndarray, given: dict[str, Any]) -> dict[str, Any]:
     """Parameters for sample frames on the unit scale. The `given` ones stay, and the threshold suits them.
 
-    Lengths follow the radius of the largest ball in a typical cell. The threshold lies above the background's noise,
-    and at a small share of a typical cell's response.
+    Lengths follow the radius of the largest ball in a typical cell. Intensities are clipped at that cell's, so that
+    bright spots cast no shadow. The threshold lies above the background's noise, and at a small share of its response.
     """
     found = _cells(images, scale, 1.5)
     if found is None:
         return {"threshold": 1.0} | given
     radius, height = _cells(images, scale, max(1.0, found[0] / 6)) or found
     ball = (np.pi if len(scale) == 2 else 4.19) * radius ** len(scale) / scale.prod()
-    chosen = {
-        "sigma_small": max(0.8, K["S"] * radius),
-        "sigma_large": max(2.5, K["L"] * radius),
-        "alpha": K["A"],
+    level = np.median([_level_and_noise(blur(image, 1.5 / scale))[0] for image in images])
+    chosen: dict[str, Any] = {
+        "clip": float(np.clip(level + height, 0, 1)),
+        "sigma_small": max(0.8, SMALL * radius),
+        "sigma_large": max(2.5, LARGE * radius),
+        "alpha": ALPHA,
         "watershed": "shape",
-        "watershed_depth": max(0.5, K["H"] * radius),
-        "min_area": K["M"] * ball,
+        "watershed_depth": max(0.5, WAIST * radius),
+        "min_area": float(SMALLEST * ball),
     } | given
     small, large, alpha = (float(np.mean(chosen[name])) for name in ("sigma_small", "sigma_large", "alpha"))
     alpha *= given.get("method", "bandpass") == "bandpass"
     cuts = []
     for image in images:
-        image = image - image.min() * (alpha > 0)
+        image = np.minimum(image, np.mean(chosen["clip"])) - image.min() * (alpha > 0)
         smooth = blur(image, small / scale) if alpha else image
         wide = blur(image, large / scale)
         quiet = (smooth - alpha * wide)[wide <= np.quantile(wide, 0.3)]
         noise = 1.48 * np.median(np.abs(quiet - np.median(quiet)))
-        cuts.append(np.median(quiet) + max(K["T"] * noise, height * (K["C"] * (1 - alpha) if alpha else 0.5)))
+        cuts.append(np.median(quiet) + max(NOISES * noise, height * (SHARE * (1 - alpha) if alpha else 0.5)))
     chosen["threshold"] = float(np.median(cuts))
     return {name: float(f"{v:.4g}") if isinstance(v, float) else v for name, v in chosen.items()}

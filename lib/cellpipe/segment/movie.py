@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice, product
+from itertools import chain, islice, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -77,8 +77,8 @@ def blocks(shape: tuple[int, ...], scale: np.ndarray, voxels: int, overlap: floa
     axes = []
     for side, parts, more in zip(shape, count, margin):
         cuts = np.linspace(0, side, parts + 1).astype(int).tolist()
-        axes.append([(slice(max(a - more, 0), min(b + more, side)), slice(a, b)) for a, b in zip(cuts, cuts[1:])])
-    return [tuple(zip(*parts)) for parts in product(*axes)]  # type: ignore[misc]
+        axes.append([(slice(max(a - more, 0), min(b + more, side)), slice(a, b)) for a, b in pairwise(cuts)])
+    return [tuple(zip(*parts)) for parts in product(*axes)]
 
 
 def segment_classic(
@@ -101,10 +101,9 @@ def segment_classic(
             for seen, core in parts
         )
 
+    raws: Iterable[Iterable[tuple]] = (tasks(t, finite(image(t))) for t in range(grid.frames))
     if len(parts) == 1:
         raws = ordered_map(lambda t: list(tasks(t, finite(image(t)))), range(grid.frames), local_threads(workers))
-    else:
-        raws = (tasks(t, finite(image(t))) for t in range(grid.frames))  # type: ignore[assignment]
     found = ordered_map(partial(_block, grid), chain.from_iterable(raws), workers)
     frames = (_joined(list(islice(found, len(parts)))) for _ in range(grid.frames))
     return _without_fragments(frames, segmenter) if segmenter.settings.fragment_area else frames

@@ -87,7 +87,7 @@ def _landscape(work: Work, kind: str, settings: Segmenting) -> np.ndarray:
     if kind == "response":
         return work.response
     if kind == "flat-shape" and work.image.ndim == 3:
-        return np.broadcast_to(regions.distance(work.labels.any(axis=0), work.scale[1:]), work.image.shape)
+        return np.broadcast_to(regions.distance(work.labels.max(axis=0) > 0, work.scale[1:]), work.image.shape)
     return regions.distance(work.labels, np.ones(work.image.ndim) if kind == "voxel-shape" else work.scale)
 
 

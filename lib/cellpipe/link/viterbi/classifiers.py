@@ -24,8 +24,8 @@ def features(objects: Objects, image: Image | None, workers: int = 1) -> np.ndar
     )
     if image is None:
         return shapes
-    textures = ordered_map(lambda t: _textures(objects, image, t), range(objects.grid.frames), workers)
-    textures = np.concatenate(list(textures))
+    frames = ordered_map(lambda t: _textures(objects, image, t), range(objects.grid.frames), workers)
+    textures = np.concatenate(list(frames))
     # In units of the movie's own contrast, so that a classifier carries over to another exposure.
     return np.hstack([shapes, np.arcsinh(textures / (np.median(np.abs(textures), axis=0) + 1e-9))])
 

@@ -53,7 +53,8 @@ class Brownian:
         """For each frame and axis."""
         frames, flat = self.objects.grid.frames, self.settings.sigma
         along = [self.settings.sigma_z or flat, flat, flat][-self.objects.grid.ndim :]
-        return np.stack([np.linspace(*np.broadcast_to(ends, 2), frames) for ends in along], axis=1)  # type: ignore[arg-type]
+        first, last = np.array([np.broadcast_to(ends or 0, 2) for ends in along]).T
+        return np.linspace(first, last, frames)
 
     @cached_property
     def place(self) -> np.ndarray:

@@ -54,7 +54,7 @@ class _Decoder(nn.Module):
 
 
 class DistanceNet(Network):
-    """Its maps are the chance of foreground, the cell distance and the neighbour distance. It sees one slice at a time."""
+    """Its maps are the chance of foreground, the cell distance and the neighbour distance, slice by slice."""
 
     name, frames, flat, warped = "distance", 1, True, 0.25
 

@@ -19,7 +19,7 @@ def cluster(
 
     Foreground pixels vote for the voxel that they point at. In falling order of seediness, each unclaimed voxel with
     enough votes around it proposes the pixels that point within its kernel's half height, and nearer to it than to
-    their present cell. The proposal stands if it has `smallest` pixels, and twice as many as are already labelled there.
+    their present cell. The proposal stands if it has `smallest` pixels, and twice as many as are labelled there.
     """
     shape, flat = seediness.shape, (1,) * (3 - seediness.ndim)
     spacing, sides = np.array(flat + scale, float), np.array(flat + shape)

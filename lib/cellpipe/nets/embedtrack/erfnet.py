@@ -34,7 +34,7 @@ class Residual(nn.Module):
 
     def __init__(self, channels: int, dilation: Shape, dropout: float) -> None:
         super().__init__()
-        ndim, layers = len(dilation), []
+        ndim, layers = len(dilation), list[Any]()
         for spread in ((1,) * ndim, dilation):
             for axis in range(ndim):
                 kernel, padding = [1] * ndim, [0] * ndim

@@ -22,7 +22,7 @@ def predict(prediction: Prediction) -> Iterator[Objects]:
     def followed(t: int, cells: Objects, maps: np.ndarray) -> tuple[Objects, np.ndarray, np.ndarray]:
         index, owner = cells.runs.pixels()
         where = np.unravel_index(index, grid.shape)
-        inwards, backwards = (part[(slice(None), *where)].T / scale for part in (maps[:ndim], maps[-ndim:]))
+        inwards, backwards = (np.stack([m[where] for m in part], 1) / scale for part in (maps[:ndim], maps[-ndim:]))
         motion = total(owner, backwards - inwards, len(cells)) / cells.area[:, None] * (t > 0)
         cells = cells.with_columns(**{MOTION: motion.astype(np.float32)})
         landing = np.rint(np.stack(where, axis=1) + backwards).astype(int)

@@ -57,7 +57,7 @@ def terms(
     ndim, count, size = len(scale), len(label), sides.prod(1)
     owner = torch.repeat_interleave(size, output_size=listed[1])
     first = size.cumsum(0) - size
-    rest, index = torch.arange(listed[1], device=maps.device) - first[owner], []
+    rest, index = torch.arange(listed[1], device=maps.device) - first[owner], list[Tensor]()
     for axis in reversed(range(ndim)):
         side = sides[:, axis][owner]
         index.insert(0, rest % side + low[:, axis][owner])

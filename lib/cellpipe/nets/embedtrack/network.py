@@ -48,7 +48,7 @@ class EmbedTrack(Network):
         nn.init.ones_(heads[0].bias[ndim:])
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """For pairs (frame, example, ...), the raw segmentation maps of all crops and the tracking maps of the later."""
+        """For pairs (frame, example, ...), all crops' raw segmentation maps and the later ones' tracking maps."""
         features = self.encoder(self.binned(images.flatten(0, 1)[:, None]))
         return self._segmentation(features), self._tracking(*features.chunk(2))
 
