@@ -15,6 +15,7 @@ from cellpipe.io import read_sequence
 from cellpipe.link.graph import Settings, matching, track_graph
 from cellpipe.link.graph.paper.tracklets import phase_shifts
 from cellpipe.link.overlap import track_overlap
+from cellpipe.link.viterbi import track_viterbi
 from cellpipe.masks.edit import count_repairs
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Sequence, Truth
@@ -22,9 +23,12 @@ from cellpipe.model.track_table import violations
 from cellpipe.simulate import Simulation, simulate
 from movies import base, disc, draw, table
 
-TRACKERS = {"learned": track_graph, "paper": partial(track_graph, costs="paper"), "overlap": track_overlap}
-every_tracker = pytest.mark.parametrize("track", TRACKERS.values(), ids=list(TRACKERS))
-repairing = pytest.mark.parametrize("track", list(TRACKERS.values())[:2], ids=list(TRACKERS)[:2])
+GRAPH = {"learned": track_graph, "paper": partial(track_graph, costs="paper")}
+REPAIRING = GRAPH | {"viterbi": track_viterbi}
+every_tracker, repairing, graph_trackers = (
+    pytest.mark.parametrize("track", trackers.values(), ids=list(trackers))
+    for trackers in (REPAIRING | {"overlap": track_overlap}, REPAIRING, GRAPH)
+)
 KEEP = Settings(untangle=False, fill=False)
 TWO_WHOLE = [(0, 5, False)] * 2
 
@@ -72,6 +76,12 @@ def test_an_empty_frame_in_the_middle_is_bridged(track):
     movie[3] = 0
     assert_same_objects(result := track(masks(movie)), base())
     assert table(result) == TWO_WHOLE
+
+
+@graph_trackers
+def test_gaps_can_stay_open_or_unlinked(track):
+    movie = base()
+    movie[3] = 0
     assert table(track(masks(movie), Settings(fill=False))) == [(0, 2, False)] * 2 + [(4, 5, True)] * 2
     assert table(track(masks(movie), Settings(delta_t=1))) == [(0, 2, False)] * 2 + [(4, 5, False)] * 2
 
@@ -100,11 +110,12 @@ def test_clumps_are_split_frame_by_frame(track, frames, joined):
     assert count_repairs(result.objects, result.objects)["split"] == 2 * (joined.stop - joined.start)
 
 
-@repairing
+@graph_trackers
 @pytest.mark.parametrize("movie", [movies.with_gap(), movies.with_fragments(), movies.with_clump()])
 def test_keep_masks_changes_no_pixel(track, movie):
-    assert_same_objects(result := track(masks(movie), KEEP), movie)
-    assert_valid(result)
+    for result in (track(masks(movie), KEEP), track_viterbi(masks(movie), keep_masks=True)):
+        assert_same_objects(result, movie)
+        assert_valid(result)
 
 
 @every_tracker
@@ -112,7 +123,7 @@ def test_a_division(track):
     assert table(track(masks(movies.with_division()))) == [(0, 2, False), (0, 5, False), (3, 5, True), (3, 5, True)]
 
 
-@repairing
+@graph_trackers
 def test_divisions_can_be_turned_off(track):
     assert track(masks(movies.with_division()), Settings(divisions=False)).lineage.divisions == 0
 
@@ -146,7 +157,7 @@ def test_a_crowd_survives_a_stage_jump(track):
     assert len(jumped.tracks) < 1.3 * len(steady.tracks) and jumped.divisions <= steady.divisions + 2
 
 
-@repairing
+@graph_trackers
 def test_a_filled_mask_is_clipped_and_overwrites_nothing(track):
     movie = draw(*([disc(1, 20 + t), disc(8 - (t == 3), 21 + t)] for t in range(7)))
     movie[3][movie[3] == 1] = 0
@@ -157,7 +168,7 @@ def test_a_filled_mask_is_clipped_and_overwrites_nothing(track):
     np.testing.assert_array_equal(painted == painted[1, 23], disc(1, 23) & (movie[3] == 0))
 
 
-@repairing
+@graph_trackers
 def test_distances_are_physical(track):
     """A cell one plane thick moves 5 pixels; another then appears two planes, so 10 pixels, above where it was."""
     movie = np.zeros((6, 5, 64, 64), np.uint8)
@@ -169,7 +180,7 @@ def test_distances_are_physical(track):
     assert np.ptp(result.objects.centroid[result.labels == 1, 0]) == 0 and result.grid.spacing == (5, 1, 1)
 
 
-@repairing
+@graph_trackers
 def test_a_huge_region_and_thousands_of_equally_good_links(track):
     lattice = np.kron(np.arange(1, 1601).reshape(40, 40), np.pad(np.ones((3, 3), int), ((0, 5), (0, 5))))
     result = track(masks(np.stack([lattice, np.roll(lattice, (4, 4), (0, 1)), lattice])), Settings(roi=1e6))

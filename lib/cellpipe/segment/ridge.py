@@ -9,10 +9,11 @@ from cellpipe.segment.regions import label
 from cellpipe.segment.settings import Segmenting
 
 BACKGROUND_AREA = 200 / 7500  # the least background that closing a gap may cut off, over the least cell
+STRONG = 16  # times the 90th percentile. The original takes the maximum, so one bright cell hides all other borders.
 
 
 def response(image: np.ndarray, scale: float) -> np.ndarray:
-    """Equation 2 at six scales, each over its own maximum; dim ridges are then lifted. Its mean is 1."""
+    """Equation 2 at six scales, each over its own strong ridges; dim ridges are then lifted. Its mean is 1."""
     ridges = np.zeros_like(image)
     for sigma in np.linspace(scale, 2 * scale, 6) if min(image.shape) > 1 else ():
         dy, dx = np.gradient(blur(image, (sigma, sigma)))
@@ -20,7 +21,7 @@ def response(image: np.ndarray, scale: float) -> np.ndarray:
         middle, half = (yy + xx) / 2, np.hypot((yy - xx) / 2, yx)
         low, high = middle - half, middle + half
         ridge = (low < 0) * np.exp(-np.abs(high) / (np.abs(low) + np.float32(1e-20))) * (low**2 + high**2)
-        ridges = np.maximum(ridges, ridge / (ridge.max() or 1))
+        ridges = np.maximum(ridges, ridge / (STRONG * np.quantile(ridge[::3, ::3], 0.9) or ridge.max() or 1))
     ridges = np.arcsinh(20 * blur(ridges, (1, 1)))
     return ridges / (ridges.mean() or 1)
 
@@ -41,29 +42,32 @@ def regions(image: np.ndarray, ridges: np.ndarray, settings: Segmenting) -> np.n
 
 def _closed(border: np.ndarray, texture: np.ndarray, settings: Segmenting) -> np.ndarray:
     """Join the border's loose ends, nearest first, unless that cuts off too small a piece."""
-    from scipy.ndimage import convolve
+    from scipy.ndimage import convolve, find_objects
     from skimage.draw import line
 
     ends = np.argwhere(border & (convolve(border.astype(np.uint8), np.ones((3, 3)), mode="constant") == 2))
     one, other = pairs(np.zeros(len(ends), int))
     gap, used = norm((ends[one] - ends[other]).astype(float)), np.zeros(len(ends), bool)
+    labels, border = label(~border, diagonal=False), border.copy()
+    boxes = find_objects(labels)
     for pair in np.argsort(gap, kind="stable")[: np.count_nonzero(gap <= settings.ridge_gap)]:
-        y, x = (axis[1:-1] for axis in line(*ends[one[pair]], *ends[other[pair]]))
-        if used[one[pair]] or used[other[pair]] or not len(y) or border[y, x].any():
+        if used[one[pair]] or used[other[pair]]:
             continue
-        trial = border.copy()
-        trial[y, x] = True
-        labels = label(~trial, diagonal=False)
-        beside = [labels[(y + dy).clip(0, len(labels) - 1), (x + dx).clip(0, labels.shape[1] - 1)] for dy, dx in _CROSS]
-        pieces = [labels == number for number in np.setdiff1d(beside, 0)]
-        cuts_a_cell = all(texture[piece].mean() > settings.ridge_variance for piece in pieces)
-        least = settings.ridge_area * (1 if cuts_a_cell else BACKGROUND_AREA)
-        if len(pieces) < 2 or min(map(np.count_nonzero, pieces)) >= least:
-            border, used[[one[pair], other[pair]]] = trial, True
+        y, x = (axis[1:-1] for axis in line(*ends[one[pair]], *ends[other[pair]]))
+        if not len(y) or border[y, x].any() or np.ptp(labels[y, x]):
+            continue
+        border[y, x], box = True, boxes[labels[y[0], x[0]] - 1]
+        pieces = label((labels[box] == labels[y[0], x[0]]) & ~border[box], diagonal=False)
+        parts = [pieces == number for number in range(1, pieces.max() + 1)]
+        smallest = min(map(np.count_nonzero, parts)) if len(parts) > 1 else np.inf
+        border[y, x] = used[[one[pair], other[pair]]] = smallest >= settings.ridge_area or (
+            smallest >= BACKGROUND_AREA * settings.ridge_area
+            and any(texture[box][part].mean() <= settings.ridge_variance for part in parts)
+        )
+        if used[one[pair]] and len(parts) > 1:
+            labels = label(~border, diagonal=False)
+            boxes = find_objects(labels)
     return border
-
-
-_CROSS = ((0, 1), (0, -1), (1, 0), (-1, 0))
 
 
 def _absorbed(labels: np.ndarray, least: float) -> np.ndarray:
@@ -81,6 +85,7 @@ def _absorbed(labels: np.ndarray, least: float) -> np.ndarray:
         now[now == small] = large
         area[large] += area[small]
     labels = now[labels].astype(np.int32)
-    return np.where(
-        labels, labels, grey_dilation(labels, 3) * (blur((labels > 0).astype(np.float32), (1, 1), True) > 0.5)
-    )
+    for _ in range(2):
+        enclosed = blur((labels > 0).astype(np.float32), (1, 1), box=True) > 0.5
+        labels = np.where(labels, labels, grey_dilation(labels, 3) * enclosed)
+    return labels
