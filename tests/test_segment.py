@@ -136,7 +136,7 @@ def test_the_ridge_method_parts_a_confluent_sheet():
     rng, masks = np.random.default_rng(0), np.pad(np.kron([[1, 2], [3, 4]], np.ones((70, 70), int)), 30)
     borders = ndimage.gaussian_filter(1.0 * (ndimage.morphological_gradient(masks, 3) > 0), 2)
     image = 0.4 + 0.5 * borders + (masks > 0) * rng.normal(0, 0.04, masks.shape)
-    result = segmented(image[None], method="ridge", saturation=1, ridge_scale=3, ridge_area=2500, ridge_gap=20)
+    result = segmented(image[None], method="ridge", saturation=1, ridge_scale=3, ridge_area=2500, ridge_variance=1e-3)
     assert len(result.objects) == 4 and judged(result, Sequence.from_array(masks[None]))["SEG"] > 0.85
 
 
@@ -207,5 +207,5 @@ def test_tuning_mends_poor_parameters():
 
 def test_tuning_a_tracker():
     run("simulate-cells -o sim --frames 8 --cells 12 --speed 0.6 && degrade sim/01_GT/TRA --fraction 0 -o masks")
-    done = run("tune-params sim/01_GT --tool track-viterbi --masks masks --set sigma=0.6 --tune sigma --sweeps 6")
-    assert tomllib.loads(done.stdout.decode())["track-viterbi"]["sigma"] > 1
+    done = run("tune-params sim/01_GT --tool track-viterbi --masks masks --set sigma=1.2 --tune sigma --sweeps 6")
+    assert tomllib.loads(done.stdout.decode())["track-viterbi"]["sigma"] > 2
