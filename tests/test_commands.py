@@ -76,7 +76,7 @@ def test_no_tool_waits_on_a_terminal_or_writes_binary_to_one():
         ("track-graph in --solver magic", "no such solver"),
         ("track-graph in --costs in/mask000.tif", "no cost model"),
         ("track-graph in --images short", "lacks frame 4"),
-        ("track-graph in -o out.csv", "not written"),
+        ("track-graph in -o out.zip", "not written"),
         ("evaluate in", "--truth"),
         ("evaluate short --truth gt", "lacks frame 4"),
         ("evaluate in --truth gt --metrics TAR", "no measure TAR"),

@@ -127,18 +127,17 @@ class Reads(Common):
 
     axes: str | None = option(None, "the input's axes where its metadata is unclear, as in TYX", "AXES", type=_axes)
     channel: int | None = option(None, "the channel to read, from 0", "N", type=number(int, 0))
+    labels: str | None = option(None, "the label image of a GEFF or TrackMate input that does not name it", "PATH")
 
     @property
     def reading(self) -> "Reading":
         from cellpipe.io import Reading
 
-        return Reading(self.axes, self.channel, self.spacing, self.cores)
+        return Reading(self.axes, self.channel, self.spacing, self.cores, labels=self.labels)
 
 
 def input_option(what: str) -> Any:
-    return option(
-        "-", f"{what}: a CTC folder, Zarr store, TIFF stack or stream", "INPUT", args=["input"], nargs="?", type=str
-    )
+    return option("-", f"{what}, in any format", "INPUT", args=["input"], nargs="?", type=str)
 
 
 def output_option(what: str) -> Any:
@@ -150,16 +149,18 @@ class Transforms(Reads):
     """Options of every command that turns one sequence into another."""
 
     input: str = input_option("masks")
-    output: str = output_option("*.zarr, *.tif, *.tar, or else a CTC folder")
+    output: str = output_option("*.zarr, *.geff, *.tif, *.csv, *.xml, *.tar, or else a CTC folder")
 
     def writer(self, *other_inputs: str | None) -> Callable[["Sequence"], None]:
-        return writer(self, self.output, self.input, *other_inputs)
+        return writer(self, self.output, self.input, self.labels, *other_inputs)
 
-    def read(self) -> "Sequence":
-        from cellpipe.io import read_sequence
+    def read(self, points: bool = True) -> "Sequence":
+        """The input, which may be mere `points` only if the work at hand can do without pixels."""
+        from cellpipe.io.readers import read_sequence, with_masks
 
         self.progress("reading")
-        return read_sequence(self.input, self.reading)
+        sequence = read_sequence(self.input, self.reading)
+        return sequence if points else with_masks(sequence, self.input)
 
 
 @dataclass(frozen=True)

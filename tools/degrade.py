@@ -23,7 +23,7 @@ def run(options: Options) -> str:
     from cellpipe.degrade import degrade
 
     write = options.writer()
-    masks = options.read()
+    masks = options.read(points=False)
     options.progress("degrading")
     degraded, damage = degrade(masks, options.error, options.fraction, options.seed)
     write(degraded)

@@ -67,14 +67,14 @@ def _truths(options: Options) -> list[str]:
 
 
 def _evaluations(options: Options, truths: list[str]) -> Iterator["Evaluation"]:
-    from cellpipe.io import read_sequence
     from cellpipe.io.dataset import open_truth
+    from cellpipe.io.readers import read_sequence, with_masks
     from cellpipe.metrics import Evaluation, Weights
 
     for name, path in zip(options.inputs, truths):
         options.progress(f"scoring {name}")
         truth_for = open_truth(path, options.reading)
-        result = read_sequence(name, options.reading)
+        result = with_masks(read_sequence(name, options.reading), name)
         evaluation = Evaluation(result, truth_for(result.grid), Weights(*options.weights), options.partial)
         yield evaluation.in_field(options.foi) if options.foi else evaluation
 

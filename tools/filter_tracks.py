@@ -30,7 +30,7 @@ def run(options: Options) -> str:
     from cellpipe.io.dataset import read_seeds
 
     write = options.writer(options.seeds)
-    kept = given = options.read()
+    kept = given = options.read(points=not (options.seeds or options.foi))
     if options.seeds:
         kept = filter.from_seeds(kept, read_seeds(options.seeds, kept.grid, options.reading))
     if options.frames != (None, None) or options.stride > 1:

@@ -61,7 +61,7 @@ def run(options: Options) -> str:
     write = options.writer(options.images, options.costs, options.params)
     costs, solver = _costs(options.costs), Solver(options.solver, options.time_limit)
     images = open_images(options.images, options.reading) if options.images else None
-    masks = options.read()
+    masks = options.read(points=not images)
     options.progress("linking")
     tracked = track_graph(
         masks, settings, costs, frames_for(images, masks.grid) if images else None, solver, options.cores

@@ -32,7 +32,7 @@ def run(options: Options) -> str | None:
         return None
     write = options.writer(options.images, options.seeds, options.params)
     images = open_images(options.images, options.reading) if options.images else None
-    masks = options.read()
+    masks = options.read(points=not (images or options.seeds))
     seeds = read_seeds(options.seeds, masks.grid, options.reading) if options.seeds else None
     options.progress("linking")
     image = frames_for(images, masks.grid) if images else None

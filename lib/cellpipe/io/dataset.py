@@ -12,7 +12,7 @@ from cellpipe import InputError
 from cellpipe.io import ctc, tiff
 from cellpipe.io.atomic import Output, write_tree
 from cellpipe.io.axes import Layout
-from cellpipe.io.readers import frames_for, open_images, open_source, read_sequence
+from cellpipe.io.readers import frames_for, open_images, open_source, read_sequence, with_masks
 from cellpipe.io.source import Reading, blame, threads
 from cellpipe.io.tree import Tree
 from cellpipe.io.writers import fitted
@@ -40,7 +40,7 @@ def truth_parts(path: str | Path) -> tuple[Path | None, Path | None]:
 def open_truth(path: str | Path, reading: Reading) -> Callable[[Grid], Truth]:
     """Read a truth's markers now, while an upstream tool still works; the function returned completes it."""
     tra, seg = truth_parts(path)
-    markers = read_sequence(tra, reading.secondary) if tra else None
+    markers = with_masks(read_sequence(tra, reading.secondary), str(tra)) if tra else None
 
     def truth_for(grid: Grid) -> Truth:
         if markers is not None:

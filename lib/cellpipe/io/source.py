@@ -8,6 +8,7 @@ import numpy as np
 
 from cellpipe import InputError
 from cellpipe.model import Grid, Runs, Sequence
+from cellpipe.model.objects import POINT
 from cellpipe.model.runs import encode
 from cellpipe.model.track_table import lineage_of, violations
 from cellpipe.parallel import ordered_map
@@ -17,7 +18,7 @@ from cellpipe.parallel import ordered_map
 class Reading:
     """How to read an input: the commands' shared options.
 
-    With `axes_if_unclear`, `axes` yields to metadata that settles the matter.
+    With `axes_if_unclear`, `axes` yields to metadata that settles the matter. `labels` names a graph's label image.
     """
 
     axes: str | None = None
@@ -26,11 +27,12 @@ class Reading:
     workers: int = 1
     axes_if_unclear: bool = False
     masks: bool = True
+    labels: str | None = None
 
     @property
     def secondary(self) -> "Reading":
         """How to read an input that goes with the main one."""
-        return replace(self, axes_if_unclear=True, spacing=None)
+        return replace(self, axes_if_unclear=True, spacing=None, labels=None)
 
 
 @contextmanager
@@ -71,6 +73,10 @@ class Source:
     link_columns: dict[str, np.ndarray] = field(default_factory=dict)
     history: tuple[str, ...] = ()
 
+    @property
+    def is_points(self) -> bool:
+        return POINT in self.columns
+
     def frame(self, t: int) -> np.ndarray:
         with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
             slabs = list(self.slabs(t))
@@ -103,3 +109,21 @@ class Source:
             raise InputError(f"{self.name}: {fault}; check-tracks lists all that must be mended")
         lineage = replace(lineage_of(self.tracks, masks.labels), columns=self.link_columns)
         return replace(masks, lineage=lineage, given_labels=None)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Loaded(Source):
+    """A source whose format had to be read whole. Its `masks` come with their lineage."""
+
+    sequence: Sequence
+
+    @classmethod
+    def of(cls, name: str, sequence: Sequence) -> "Loaded":
+        return cls(name, sequence.grid, lambda t: [sequence.objects.paint(sequence.labels, t)], sequence=sequence)
+
+    def masks(self, workers: int) -> Sequence:
+        return replace(self.sequence, objects=replace(self.sequence.objects, grid=self.grid))
+
+    @property
+    def is_points(self) -> bool:
+        return self.sequence.is_points

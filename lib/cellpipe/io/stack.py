@@ -14,7 +14,8 @@ from cellpipe import InputError
 from cellpipe.io import provenance, tiff
 from cellpipe.io.axes import Layout, layout
 from cellpipe.io.source import Reading, Source, blame, threads
-from cellpipe.model import Sequence
+from cellpipe.model import Grid, Sequence
+from cellpipe.model.grid import UNITS
 from cellpipe.parallel import ordered_map
 
 RECORD_TAG = 65_117  # a private TIFF tag, with our record and the table of tracks as JSON
@@ -95,19 +96,21 @@ def is_ours(path: Path) -> bool:
         return False
 
 
-def write(sequence: Sequence, path: Path, workers: int) -> None:
+def _as_ome(grid: Grid, size: int) -> dict[str, Any]:
+    axes, unit = "ZYX"[-grid.ndim :], UNITS.get(grid.unit or "", "pixel")
+    metadata: dict[str, Any] = {"axes": "T" + axes}
+    for axis, side in zip(axes, grid.spacing) if grid.unit or set(grid.spacing) != {1} else ():
+        metadata |= {f"PhysicalSize{axis}": side, f"PhysicalSize{axis}Unit": unit}
+    return {"ome": True, "bigtiff": size > 2**32 - 2**26, "metadata": metadata}
+
+
+def write(sequence: Sequence, path: Path, workers: int, imagej: bool = False) -> None:
+    """An OME-TIFF, or an `imagej` hyperstack, which holds large labels as floats."""
     grid, record = sequence.grid, provenance.record(sequence)
-    labels = sequence.labels.astype(np.uint16 if sequence.labels.max(initial=0) < 2**16 else np.uint32)
+    wide = np.float32 if imagej else np.uint32
+    labels = sequence.labels.astype(np.uint16 if sequence.labels.max(initial=0) < 2**16 else wide)
     if sequence.lineage is not None:
         record["tracks"] = sequence.lineage.table(sequence.numbers).tolist()
-    axes = "ZYX"[-grid.ndim :]
-    metadata: dict[str, Any] = {"axes": "T" + axes}
-    if grid.unit or set(grid.spacing) != {1}:
-        for axis, size in zip(axes, grid.spacing):
-            metadata |= {
-                f"PhysicalSize{axis}": size,
-                f"PhysicalSize{axis}Unit": tiff.UNITS.get(grid.unit or "", "pixel"),
-            }
 
     def strips(t: int) -> list[bytes]:
         return tiff.deflated(sequence.objects.paint(labels, t))
@@ -117,8 +120,6 @@ def write(sequence: Sequence, path: Path, workers: int) -> None:
         chain.from_iterable(ordered_map(strips, range(grid.frames), threads(grid, workers))),
         (grid.frames, *grid.shape),
         labels.dtype,
-        ome=True,
-        bigtiff=grid.frames * grid.voxels * labels.itemsize > 2**32 - 2**26,
-        metadata=metadata,
         extratags=[(RECORD_TAG, "s", 0, json.dumps(record), True)],
+        **tiff.as_imagej(grid, "T") if imagej else _as_ome(grid, grid.frames * grid.voxels * labels.itemsize),
     )

@@ -24,30 +24,37 @@ from cellpipe.parallel import ordered_map
 
 HIGHEST_LABEL = 2**32 - 1
 MANIFEST = "manifest/zarr.json"  # a group, so that Zarr readers find no stray file
-GEFF = "tracks.geff"
+GEFF = "tracks.geff/"
 SLAB_VOXELS = 2**24
 PLACE = ("t", "z", "y", "x", "label")
 
 Member = tuple[str, bytes]
 
 
-def members(sequence: Sequence, workers: int) -> Iterator[Member]:
-    """The store's files in stream order: metadata, frames, lineage, manifest."""
+def members(sequence: Sequence, workers: int, graph: str = GEFF) -> Iterator[Member]:
+    """The store's files in stream order: metadata, frames, lineage, manifest.
+
+    With "" as the `graph`'s folder, the root itself is the GEFF group, and points need no label image.
+    """
     checksums = {}
-    for name, data in _contents(sequence, workers):
+    for name, data in _contents(sequence, workers, graph):
         if not name.endswith("zarr.json"):
             checksums[name] = zlib.crc32(data)
         yield name, data
     yield _group("manifest/", {"crc32": checksums})
 
 
-def _contents(sequence: Sequence, workers: int) -> Iterator[Member]:
+def _contents(sequence: Sequence, workers: int, graph: str) -> Iterator[Member]:
     grid, labels = sequence.grid, sequence.labels.astype("<u4")
     axes = [{"name": "t", "type": "time"}]
     axes += [{"name": name, "type": "space"} | ({"unit": grid.unit} if grid.unit else {}) for name in _space(grid)]
     level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1.0, *grid.spacing]}]}
     ome = {"version": "0.5", "multiscales": [{"name": "cells", "axes": axes, "datasets": [level]}], "image-label": {}}
-    yield _group("", {"ome": ome, "cellpipe": provenance.record(sequence)})
+    if sequence.is_points and not graph:
+        yield from _geff(sequence, axes, graph, {"cellpipe_points": {"format_version": provenance.FORMAT_VERSION}})
+        return
+    root = {"ome": ome, "cellpipe": provenance.record(sequence)}
+    yield from [_group("", root)] if graph else _geff(sequence, axes, graph, root)
     layer = grid.voxels // grid.shape[0]
     depth = min(grid.shape[0], max(1, SLAB_VOXELS // layer))
     names = [axis["name"] for axis in axes]
@@ -60,13 +67,14 @@ def _contents(sequence: Sequence, workers: int) -> Iterator[Member]:
         return _chunk_name("0", (t, slab), grid.ndim + 1), _compress(padded)
 
     yield from ordered_map(chunk, product(range(grid.frames), range(math.ceil(grid.shape[0] / depth))), workers)
-    if sequence.lineage is not None or sequence.objects.columns:
-        yield from _geff(sequence, axes)
+    if graph and (sequence.lineage is not None or sequence.objects.columns):
+        yield from _geff(sequence, axes, graph, {})
 
 
-def _geff(sequence: Sequence, axes: list[dict[str, str]]) -> Iterator[Member]:
-    objects, grid, lineage = sequence.objects, sequence.grid, sequence.lineage
-    nodes = {"t": objects.frame, **dict(zip(_space(grid), (objects.centroid * grid.spacing).T))}
+def _geff(sequence: Sequence, axes: list[dict[str, str]], graph: str, attributes: dict[str, Any]) -> Iterator[Member]:
+    objects, grid, lineage, bare = sequence.objects, sequence.grid, sequence.lineage, sequence.is_points and not graph
+    nodes = {"t": sequence.numbers if bare else objects.frame}
+    nodes |= dict(zip(_space(grid), (sequence.place * grid.spacing).T))
     nodes |= {"label": sequence.labels.astype(np.uint32), **objects.columns}
     child = np.flatnonzero(lineage.parent >= 0) if lineage else np.zeros(0, int)
     links = np.stack([lineage.parent[child] if lineage else child, child], axis=1)
@@ -77,16 +85,17 @@ def _geff(sequence: Sequence, axes: list[dict[str, str]]) -> Iterator[Member]:
         "axes": axes,
         "node_props_metadata": {name: {"identifier": name, "dtype": v.dtype.name} for name, v in nodes.items()},
         "edge_props_metadata": {name: {"identifier": name, "dtype": v.dtype.name} for name, v in edges.items()},
-        "related_objects": [{"type": "labels", "path": "../0", "node_prop": "label"}],
     }
-    yield _group(f"{GEFF}/", {"geff": geff})
+    # traccuracy knows only the older name, label_prop.
+    masks = {"type": "labels", "path": "../0" if graph else "0", "node_prop": "label", "label_prop": "label"}
+    yield _group(graph, attributes | {"geff": geff | {"related_objects": [] if bare else [masks]}})
     for part, ids, columns in (("nodes", np.arange(len(objects)), nodes), ("edges", links, edges)):
-        yield _group(f"{GEFF}/{part}/", {})
-        yield from _table(f"{GEFF}/{part}/ids", ids.astype(np.uint64))
-        yield _group(f"{GEFF}/{part}/props/", {})
+        yield _group(f"{graph}{part}/", {})
+        yield from _table(f"{graph}{part}/ids", ids.astype(np.uint64))
+        yield _group(f"{graph}{part}/props/", {})
         for name, values in columns.items():
-            yield _group(f"{GEFF}/{part}/props/{name}/", {})
-            yield from _table(f"{GEFF}/{part}/props/{name}/values", values)
+            yield _group(f"{graph}{part}/props/{name}/", {})
+            yield from _table(f"{graph}{part}/props/{name}/values", values)
 
 
 def _space(grid: Grid) -> str:
@@ -133,11 +142,11 @@ def _table(path: str, values: np.ndarray) -> Iterator[Member]:
         yield _chunk_name(path, (), values.ndim), _compress(values)
 
 
-def is_ours(tree: Tree) -> bool:
+def is_ours(tree: Tree, key: str = "cellpipe") -> bool:
     if "zarr.json" not in tree.names:
         return False
     with blame(f"{tree.name}/zarr.json"):
-        return "cellpipe" in json.loads(tree.read("zarr.json")).get("attributes", {})
+        return key in json.loads(tree.read("zarr.json")).get("attributes", {})
 
 
 def open_store(tree: Tree) -> Source:
@@ -159,9 +168,9 @@ def open_store(tree: Tree) -> Source:
         return np.frombuffer(imagecodecs.zstd_decode(data), np.dtype(dtype).newbyteorder("<"))
 
     def table(path: str) -> np.ndarray:
-        array = document(f"{GEFF}/{path}/zarr.json")
+        array = document(f"{graph}{path}/zarr.json")
         shape, dtype = array["shape"], array["data_type"]
-        values = chunk(_chunk_name(f"{GEFF}/{path}", (), len(shape)), dtype) if shape[0] else np.zeros(0, dtype)
+        values = chunk(_chunk_name(f"{graph}{path}", (), len(shape)), dtype) if shape[0] else np.zeros(0, dtype)
         return values.reshape(shape)
 
     def slabs(t: int) -> Iterator[np.ndarray]:
@@ -170,14 +179,15 @@ def open_store(tree: Tree) -> Source:
             yield pixels.reshape(depth, *grid.shape[1:])[: grid.shape[0] - first]
 
     with blame(tree.name):
-        record = document("zarr.json")["attributes"]["cellpipe"]
+        root = document("zarr.json")["attributes"]
+        record, graph = root["cellpipe"], "" if "geff" in root else GEFF
         grid = provenance.recorded_grid(record)
         checksums = document(MANIFEST)["attributes"]["crc32"]
         depth = document("0/zarr.json")["chunk_grid"]["configuration"]["chunk_shape"][1]
         source = Source(tree.name, grid, slabs, history=tuple(record["history"]))
-        if not (record["tracked"] or any(name.startswith(GEFF) for name in checksums)):
+        if not (record["tracked"] or any(name.startswith(f"{graph}nodes") for name in checksums)):
             return source
-        geff = document(f"{GEFF}/zarr.json")["attributes"]["geff"]
+        geff = document(f"{graph}zarr.json")["attributes"]["geff"]
         own = [name for name in geff["node_props_metadata"] if name not in PLACE]
         source = replace(source, columns={name: table(f"nodes/props/{name}/values") for name in own})
         if not record["tracked"]:

@@ -3,6 +3,7 @@
 import io
 import logging
 from collections.abc import Iterable, Iterator
+from typing import Any
 from xml.etree import ElementTree
 
 import imagecodecs
@@ -11,9 +12,9 @@ import tifffile
 
 from cellpipe.io.axes import Sizes
 from cellpipe.model import Grid
+from cellpipe.model.grid import UNITS
 
 SOFTWARE = "cellpipe"
-UNITS = {"nanometer": "nm", "micrometer": "µm", "millimeter": "mm", "centimeter": "cm", "meter": "m"}
 
 # tifffile logs what it finds damaged. Readers check for themselves and report it in one line.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -54,12 +55,16 @@ def write_strips(
     tifffile.imwrite(file, data, shape=shape, dtype=dtype, **settings, **options)  # type: ignore[arg-type]
 
 
-def encode_frame(frame: np.ndarray, grid: Grid) -> bytes:
-    """One frame as a TIFF file, with the spacing as ImageJ states it."""
-    metadata: dict[str, object] = {"axes": "ZYX"[-grid.ndim :]}
+def as_imagej(grid: Grid, leading: str = "") -> dict[str, Any]:
+    """The options that state the axes, after the `leading` ones, and the spacing as ImageJ does."""
+    metadata: dict[str, object] = {"axes": leading + "ZYX"[-grid.ndim :]}
     if grid.unit or set(grid.spacing) != {1}:
         metadata["unit"] = UNITS.get(grid.unit or "", "pixel").replace("µ", "u")
         metadata |= {"spacing": grid.spacing[0]} if grid.ndim == 3 else {}
-    file, resolution = io.BytesIO(), (1 / grid.spacing[-1], 1 / grid.spacing[-2])
-    write_strips(file, deflated(frame), frame.shape, frame.dtype, imagej=True, resolution=resolution, metadata=metadata)
+    return {"imagej": True, "resolution": (1 / grid.spacing[-1], 1 / grid.spacing[-2]), "metadata": metadata}
+
+
+def encode_frame(frame: np.ndarray, grid: Grid) -> bytes:
+    """One frame as a TIFF file."""
+    write_strips(file := io.BytesIO(), deflated(frame), frame.shape, frame.dtype, **as_imagej(grid))
     return file.getvalue()

@@ -4,10 +4,13 @@ import re
 import sys
 import tarfile
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from cellpipe import InputError
-from cellpipe.io import ctc, stack, store, stream
+from cellpipe.io import ctc, spreadsheet, stack, store, stream
 from cellpipe.io.atomic import STANDARD_OUTPUT, Output, write_tree
 from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
@@ -20,8 +23,10 @@ def _is_result(path: Path) -> bool:
 
 
 def _is_store(path: Path) -> bool:
-    parts = {"zarr.json", "0", store.GEFF, "manifest", ".DS_Store"}
-    return path.is_dir() and store.is_ours(tree := Tree.of_folder(path)) and set(tree.names) <= parts
+    parts = {"zarr.json", "0", "tracks.geff", "nodes", "edges", "manifest", ".DS_Store"}
+    if not (path.is_dir() and set((tree := Tree.of_folder(path)).names) <= parts):
+        return False
+    return store.is_ours(tree) or store.is_ours(tree, "cellpipe_points")
 
 
 def _is_stack(path: Path) -> bool:
@@ -48,15 +53,28 @@ def _write_result(sequence: Sequence, path: Path, workers: int) -> None:
     write_tree(ctc.members(sequence, workers), path)
 
 
+def _write_geff(sequence: Sequence, path: Path, workers: int) -> None:
+    write_tree(store.members(sequence, workers, graph=""), path)
+
+
+class _Format(NamedTuple):
+    write: Callable[[Sequence, Path, int], None]
+    replaceable: Callable[[Path], bool]
+    highest_label: int = store.HIGHEST_LABEL
+    takes_points: bool = False
+
+
+_FOLDER = _Format(_write_result, _is_result, ctc.HIGHEST_LABEL)
 _FORMATS = {
-    ".zarr": (_write_store, _is_store),
-    ".tar": (_write_stream, _is_stream),
-    ".tif": (stack.write, _is_stack),
-    ".tiff": (stack.write, _is_stack),
+    ".zarr": _Format(_write_store, _is_store),
+    ".geff": _Format(_write_geff, _is_store, takes_points=True),
+    ".tar": _Format(_write_stream, _is_stream, takes_points=True),
+    ".tif": _Format(stack.write, _is_stack),
+    ".tiff": _Format(stack.write, _is_stack),
+    ".csv": _Format(spreadsheet.write, spreadsheet.is_ours, 2**63 - 1, takes_points=True),
+    ".xml": _Format(partial(stack.write, imagej=True), _is_stack, 2**24),  # its label image; see `sequence_writer`
 }
-
-
-_NOT_WRITTEN = (".geff", ".csv", ".xml", ".gz", ".zip")
+_NOT_WRITTEN = (".gz", ".zip", ".html", ".txt", ".tsv", ".xlsx", ".json")
 
 
 def names_a_folder(target: str) -> bool:
@@ -90,21 +108,30 @@ def sequence_writer(
             return sequence
 
         return pipe
-    suffix = Path(target).suffix.lower()
+    suffix, inputs = Path(target).suffix.lower(), tuple(inputs)
     if suffix in _NOT_WRITTEN:
-        raise InputError(f"{target}: {suffix} files are not written; name a .zarr, .tif, .tar or a CTC folder")
-    write, replaceable = _FORMATS.get(suffix, (_write_result, _is_result))
-    output = Output(Path(target), replaceable, force, tuple(inputs))
+        raise InputError(f"{target}: {suffix} files are not written; name a CTC folder or {', '.join(_FORMATS)}")
+    kind, path, model = _FORMATS.get(suffix, _FOLDER), Path(target), None
+    if suffix == ".xml":
+        from cellpipe.io import trackmate
+
+        path, model = trackmate.labels_beside(path), Output(path, trackmate.is_ours, force, inputs)
+    output = Output(path, kind.replaceable, force, inputs)
 
     def save(sequence: Sequence) -> Sequence:
-        sequence = fitted(sequence, store.HIGHEST_LABEL if suffix in _FORMATS else ctc.HIGHEST_LABEL, str(target))
-        with output.staged() as path:
-            write(sequence, path, workers)
+        if sequence.is_points and not kind.takes_points:
+            raise InputError(f"{target}: would hold masks, but the input has only points; name a .csv or a .geff")
+        sequence = fitted(sequence, kind.highest_label, str(target))
+        with ExitStack() as stages:
+            if model:
+                with stages.enter_context(model.staged()).open("w", encoding="utf-8") as file:
+                    file.writelines(f"{line}\n" for line in trackmate.lines(sequence, path.name))
+            kind.write(sequence, stages.enter_context(output.staged()), workers)
         return sequence
 
     return save
 
 
 def write_sequence(sequence: Sequence, target: str | Path, *, force: bool = False, workers: int = 1) -> None:
-    """Write ``*.zarr``, ``*.tif`` (one stack), ``*.tar`` (the stream), or under any other name a CTC folder."""
+    """Write the format that the name selects: .zarr, .geff, .tif, .csv, .xml, .tar, or else a CTC folder."""
     sequence_writer(target, force=force, workers=workers)(sequence)

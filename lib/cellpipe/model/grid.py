@@ -10,6 +10,7 @@ from cellpipe import InputError
 MAX_VOXELS = 2**33
 MAX_FRAMES = 1_000_000
 MAX_OBJECTS = 2_000_000
+UNITS = {"nanometer": "nm", "micrometer": "µm", "millimeter": "mm", "centimeter": "cm", "meter": "m"}
 
 
 @dataclass(frozen=True)

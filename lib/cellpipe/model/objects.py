@@ -12,6 +12,8 @@ from cellpipe.model.grid import Grid
 from cellpipe.model.runs import Runs, coordinates, encode, paint
 
 MOTION = "to_previous"  # a column: the predicted step, in voxels, from an object to its predecessor
+POINT = "point"  # a column: the given position of an object that only stands for a point (`points`)
+ROW = "row"  # a column: that point's place in its file, from 1
 
 
 @dataclass(frozen=True, eq=False)

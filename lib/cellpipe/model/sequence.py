@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from cellpipe import InputError
-from cellpipe.model.grid import MAX_OBJECTS, Grid
+from cellpipe.groups import take
+from cellpipe.model.grid import MAX_OBJECTS, UNITS, Grid
 from cellpipe.model.lineage import Lineage
-from cellpipe.model.objects import Objects
+from cellpipe.model.objects import POINT, ROW, Objects
 from cellpipe.model.runs import Runs, encode
 
 
@@ -70,6 +71,42 @@ class Sequence:
     def numbers(self) -> np.ndarray:
         """Each object's frame number."""
         return np.asarray(self.grid.numbers)[self.objects.frame]
+
+    @property
+    def is_points(self) -> bool:
+        """Whether the objects only stand for points, so that their masks mean nothing."""
+        return POINT in self.objects.columns
+
+    @property
+    def place(self) -> np.ndarray:
+        """Each object's centroid in pixels, or its point as it was given."""
+        return self.objects.columns[POINT] if self.is_points else self.objects.centroid
+
+    @cached_property
+    def speed(self) -> np.ndarray:
+        """The way from each object's predecessor, in pixel widths for each frame number; NaN without one."""
+        parent = self.lineage.parent if self.lineage else np.full(len(self.objects), -1)
+        way = np.linalg.norm((self.place - take(self.place, parent, np.nan)) * self.grid.scale, axis=1)
+        return way / np.maximum(self.numbers - self.numbers[parent], 1)
+
+    def to_table(self) -> dict[str, np.ndarray]:
+        """Columns with a row for each object, by track and then by frame. docs/formats.md describes them."""
+        objects, grid, lineage, axes = self.objects, self.grid, self.lineage, "zyx"[-self.grid.ndim :]
+        place = self.place if self.is_points else self.place.round(3)
+        table = {"track" if lineage else "label": self.labels, "frame": self.numbers, **dict(zip(axes, place.T))}
+        table |= {"size": objects.area} if not self.is_points else {ROW: objects.columns[ROW]}
+        if lineage:
+            table |= {"parent": take(lineage.tracks.label, lineage.tracks.parent, 0)[lineage.tracks.index]}
+            table |= {"id": np.arange(len(objects)), "previous_id": lineage.parent, "speed": self.speed.round(4)}
+            table |= {name: column.astype(float).round(4) for name, column in lineage.columns.items()}
+        if not self.is_points and (grid.unit or set(grid.spacing) != {1}):
+            unit = UNITS.get(grid.unit or "", "scaled").replace("µ", "u")
+            table |= {f"{axis}_{unit}": along.round(9) for axis, along in zip(axes, (place * grid.spacing).T)}
+            table[f"size_{unit}{grid.ndim}"] = (objects.area * np.prod(grid.spacing)).round(12)
+            table |= {f"speed_{unit}": (table["speed"] * grid.spacing[-1]).round(9)} if lineage else {}
+        table |= {"repair": objects.columns["repair"]} if "repair" in objects.columns and not self.is_points else {}
+        order = np.argsort(self.labels if lineage else objects.frame, kind="stable")
+        return {name: column[order] for name, column in table.items()}
 
     def to_array(self) -> np.ndarray:
         """The (t, [z,] y, x) label array."""

@@ -1,6 +1,7 @@
 """From masks to a lineage with repaired masks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.resources import files
 from typing import Literal
 
@@ -48,6 +49,7 @@ def track_graph(
     costs its links have a "confidence" and, where they belong to a division, a "division_confidence".
     """
     given, solver = sequence.objects, solver or Solver()
+    settings = replace(settings, untangle=False, fill=False) if sequence.is_points else settings
     hints = {name: column for name, column in given.columns.items() if name in ("intensity", MOTION)}
     objects, parent = Objects(measuring_grid(given), given.runs, hints), np.zeros(0, int)
     columns: dict[str, np.ndarray] = {}

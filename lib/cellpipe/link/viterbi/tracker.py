@@ -61,7 +61,7 @@ def track_viterbi(
     `image` gives the raw frames, which classifiers of texture need. With `keep_masks` no mask is changed, added or
     dropped, except that `seeds`, markers in the first frame, select lineages. Objects get a "repair" column.
     """
-    given = sequence.objects
+    given, keep_masks = sequence.objects, keep_masks or sequence.is_points
     objects, parent = _measured(given, settings), np.zeros(0, int)
     if len(objects):
         stage = Stage.of(objects)
