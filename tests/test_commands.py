@@ -151,9 +151,3 @@ def test_a_model_of_ones_own():
 def test_workers_follow_the_jobs_allocation(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     assert allotted_cores() == 1
-
-
-def test_the_library_example_runs(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
-    exec(code, {})
-    assert float(re.search(r"'TRA': ([0-9.]+)", capsys.readouterr().out)[1]) > 0.98

@@ -38,7 +38,7 @@ def judged(result, truth):
 
 def nuclei(**settings):
     movie = simulate(Simulation(**{"frames": 3, "cells": 14, "seed": 5} | settings))
-    return np.stack([movie.image(t) for t in range(movie.truth.grid.frames)]), movie.truth
+    return movie.images(), movie.truth
 
 
 def bright_field(look, frames=12, seed=0):

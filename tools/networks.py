@@ -127,10 +127,9 @@ def _movies(options: Trains, flat: bool) -> Iterator["Annotated"]:
 
 
 def _is_model(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"cellpipe_model" in file.read(512)
+    from cellpipe.io.atomic import starts
+
+    return starts(path, lambda start: b"cellpipe_model" in start)
 
 
 def train(options: Trains, kind: type["Network"], width: int = 0) -> str:

@@ -20,6 +20,7 @@ TOOLS = (
     "check-tracks",
     "filter-tracks",
     "convert-tracks",
+    "report-tracks",
     "fit-costs",
     "tune-params",
 )

@@ -81,23 +81,31 @@ def write_tree(members: Members, folder: Path) -> None:
         (folder / name).write_bytes(data)
 
 
+def starts(path: Path, test: Callable[[bytes], object]) -> bool:
+    """Whether `path` is a file whose first bytes pass a test."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(test(file.read(1 << 14)))
+
+
+def bytes_writer(
+    target: str, ours: Callable[[bytes], object], force: bool, inputs: Iterable[str]
+) -> Callable[[bytes], None]:
+    """Check the place for a file now, and return the function that writes it. "-" is standard output.
+
+    `ours` tells by its first bytes whether an existing file may be replaced.
+    """
+
+    def pipe(data: bytes) -> None:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+    if target in STANDARD_OUTPUT:
+        return pipe
+    return Output(Path(target), lambda path: starts(path, ours), force, tuple(inputs)).write
+
+
 def text_writer(target: str, force: bool, inputs: Iterable[str]) -> Callable[[str], None]:
-    """Check the place for a text report now, and return the function that writes it. "-" is standard output."""
-
-    def is_text(path: Path) -> bool:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return b"\0" not in file.read(4096)
-
-    output = None if target in STANDARD_OUTPUT else Output(Path(target), is_text, force, tuple(inputs))
-
-    def write(text: str) -> None:
-        data = text.encode(errors="surrogateescape")
-        if output is None:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
-        else:
-            output.write(data)
-
-    return write
+    write = bytes_writer(target, lambda start: b"\0" not in start, force, inputs)
+    return lambda text: write(text.encode(errors="surrogateescape"))

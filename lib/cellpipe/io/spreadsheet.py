@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cellpipe import InputError
+from cellpipe.io.atomic import starts
 from cellpipe.model import Sequence
 
 _TIMES = ("frame", "framenumber", "frameindex", "frameid", "timepoint", "imagenumber", "t", "time", "slice")
@@ -16,10 +17,7 @@ _UNIT = r"\(.*\)|\[.*\]|[ _](?:px|pix|pixels?|[nuµμm\ufffd]m|s|sec|min)$"
 
 
 def is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(re.match(rb"(track|label),frame,(z,)?y,x,", file.read(32)))
+    return starts(path, lambda start: re.match(rb"(track|label),frame,(z,)?y,x,", start))
 
 
 def write(sequence: Sequence, path: Path, workers: int) -> None:

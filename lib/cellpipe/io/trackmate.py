@@ -10,6 +10,7 @@ import numpy as np
 
 from cellpipe import InputError
 from cellpipe.groups import heads, roots
+from cellpipe.io.atomic import starts
 from cellpipe.io.axes import Layout
 from cellpipe.io.graph import Graph
 from cellpipe.io.source import Reading
@@ -37,10 +38,7 @@ def labels_beside(path: Path) -> Path:
 
 
 def is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK.encode() in file.read(128)
+    return starts(path, lambda start: MARK.encode() in start)
 
 
 def read(path: Path, reading: Reading, read_masks: Callable[[str | Path], Sequence]) -> Sequence:

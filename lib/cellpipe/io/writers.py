@@ -2,7 +2,6 @@
 
 import re
 import sys
-import tarfile
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from cellpipe import InputError
 from cellpipe.io import ctc, spreadsheet, stack, store, stream
-from cellpipe.io.atomic import STANDARD_OUTPUT, Output, write_tree
+from cellpipe.io.atomic import STANDARD_OUTPUT, Output, starts, write_tree
 from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
 
@@ -34,10 +33,7 @@ def _is_stack(path: Path) -> bool:
 
 
 def _is_stream(path: Path) -> bool:
-    if not (path.is_file() and tarfile.is_tarfile(path)):
-        return False
-    with path.open("rb") as file:
-        return b'"cellpipe": {' in file.read(1 << 14)
+    return starts(path, lambda start: start[257:262] == b"ustar" and b'"cellpipe": {' in start)
 
 
 def _write_stream(sequence: Sequence, path: Path, workers: int) -> None:

@@ -9,7 +9,7 @@ from cellpipe.model.objects import POINT, Objects
 from cellpipe.model.runs import Runs
 from cellpipe.neighbours import Finder, norm
 
-ROOM = 0.35  # the balls' radius over the typical distance to the nearest point
+ROOM = 0.45  # the balls' radius over the typical distance to the nearest point
 VOXELS = {2: 4.0, 3: 2.5}  # the balls' radius on the grid, by the number of axes
 
 

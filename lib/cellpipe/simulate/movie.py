@@ -25,6 +25,9 @@ class Movie:
     waves: np.ndarray
     phases: np.ndarray
 
+    def images(self) -> np.ndarray:
+        return np.stack([self.image(t) for t in range(self.truth.grid.frames)])
+
     def image(self, t: int) -> np.ndarray:
         """Frame `t` as 16-bit pixels: textured cells on an uneven background, blurred, with shot and read noise."""
         from scipy.ndimage import gaussian_filter

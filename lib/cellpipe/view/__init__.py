@@ -1,0 +1,1 @@
+"""Results to judge by eye: a web page, a lineage plot and an animation."""
