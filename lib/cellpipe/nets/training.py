@@ -20,6 +20,7 @@ from cellpipe.parallel import ordered_map
 
 VALIDATIONS = 20
 FEWEST_BETWEEN = 50  # steps between validations
+NOISE = 0.01  # of the validation IoU
 WARM_UP = 0.1  # of the steps
 CPU_VOXELS, GPU_VOXELS = 4 * 96**2, 16 * 256**2  # that the network sees of one frame in a step
 
@@ -37,7 +38,7 @@ class Plan:
 
 @dataclass
 class Progress:
-    """`log` has a row for each validation. `best` holds the weights that had the highest IoU."""
+    """`log` has a row for each validation. `best` holds the last weights whose IoU was as high as any, within NOISE."""
 
     step: int = 0
     losses: list[float] = field(default_factory=list)
@@ -46,7 +47,8 @@ class Progress:
 
     @property
     def best_row(self) -> dict[str, float]:
-        return max(reversed(self.log), key=lambda row: row["validation_iou"])
+        top = max(row["validation_iou"] for row in self.log)
+        return next(row for row in reversed(self.log) if row["validation_iou"] >= top - NOISE)
 
 
 def one_cycle(step: int, steps: int) -> float:

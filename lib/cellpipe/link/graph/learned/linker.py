@@ -80,5 +80,7 @@ def _confidence(odds: Odds, chosen: list[Events]) -> Asking[Columns]:
     trio = source[divides][::2], *target[divides].reshape(-1, 2).T
     real = yield Question("confidence/divide", [both.min(axis=1), both.max(axis=1)], trio, scene.objects)
     confidence, division_confidence = np.full((2, size), np.nan, np.float32)
-    confidence[target], division_confidence[target[divides]] = right, np.repeat(chance(real[:, 0]), 2)
+    # A division is right if both its links are. Alone, its own network is too doubtful of unfamiliar cells.
+    agreed = (chance(real[:, 0]) + right[divides].reshape(-1, 2).prod(axis=1)) / 2
+    confidence[target], division_confidence[target[divides]] = right, np.repeat(agreed, 2)
     return {"confidence": confidence, "division_confidence": division_confidence}
