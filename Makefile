@@ -4,7 +4,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 
-.PHONY: demo test bench held-out costs clean
+.PHONY: demo test test-containers test-cluster bench held-out costs clean
 
 demo: $(VENV)/.has-commands
 	simulate-cells -o demo --shape 512,512 --frames 40 --cells 60 --force
@@ -15,6 +15,12 @@ test: $(VENV)/.has-test
 	ruff format --check .
 	mypy
 	pytest -q -n 2
+
+test-containers: $(VENV)/.has-commands
+	tests/containers.sh
+
+test-cluster: $(VENV)/.has-test
+	tests/cluster.sh
 
 bench: $(VENV)/.has-bench
 	python benchmarks/bench.py
@@ -36,3 +42,5 @@ $(VENV)/bin/python:
 $(VENV)/.has-%: pyproject.toml | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet --editable ".$(if $(filter-out commands,$*),[$*])"
 	touch $@
+
+include containers/images.mk

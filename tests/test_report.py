@@ -107,9 +107,7 @@ def test_no_two_leaves_share_a_row_and_mothers_lie_between_their_children():
 def test_the_plot_and_the_animation():
     save("in", with_division())
     Image.new("L", (9, 9)).save("photo.png")
-    run(
-        "track-graph in -o r; for o in a.png a.svg a.gif; do report-tracks r -o $o && report-tracks r -o $o --force || exit; done"
-    )
+    run("set -e; track-graph in -o r; for o in a.{png,svg,gif}{,}; do report-tracks r -o $o --force; done")
     with Image.open("a.gif") as movie, Image.open("a.png") as plot:
         assert movie.n_frames == 6 and np.ptp(plot) > 200
     assert len(ElementTree.parse("a.svg").find(".//*[@id='LineCollection_1']")) == 4

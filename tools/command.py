@@ -8,6 +8,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -47,10 +48,10 @@ def number(kind: type, low: float, high: float = math.inf, *, above: bool = Fals
 
 
 def several(parse: Callable[[str], Any], *counts: int) -> Callable[[str], tuple]:
-    """A parser of values separated by commas."""
+    """A parser of values separated by commas: any number, or one of `counts`."""
 
     def parse_all(text: str) -> tuple:
-        if len(parts := text.split(",")) not in counts:
+        if len(parts := text.split(",")) not in counts and counts:
             raise argparse.ArgumentTypeError(f"{text!r} must be {' or '.join(map(str, counts))} values with commas")
         return tuple(map(parse, parts))
 
@@ -99,10 +100,10 @@ class Common:
 
         return self.workers or allotted_cores()
 
-    def cluster(self) -> AbstractContextManager["Workers"]:
+    def cluster(self, processes: bool = False) -> AbstractContextManager["Workers"]:
         from cellpipe.parallel import connected
 
-        return connected(self.scheduler, self.cores)
+        return connected(self.scheduler, self.cores, processes)
 
     def progress(self, stage: str) -> None:
         """Say on a terminal what is being done."""
@@ -258,7 +259,7 @@ def main_for(options: type[Options], run: Callable[[Options], str | None]) -> Ca
         except OSError as error:
             status = 2
             _say(f"{error.filename or 'standard output'}: {error.strerror}; check the path, its rights and free space")
-        except MemoryError:
+        except (MemoryError, BrokenExecutor):
             status = 1
             _say("out of memory; give the job more, or use fewer --workers")
         except SystemExit as stop:

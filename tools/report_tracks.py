@@ -32,7 +32,7 @@ def run(options: Options) -> str:
     from cellpipe.io.atomic import STANDARD_OUTPUT, bytes_writer
     from cellpipe.io.source import threads
     from cellpipe.metrics import Evaluation
-    from cellpipe.view import page, pictures
+    from cellpipe.view import animation, page, plots
 
     piped = options.output in STANDARD_OUTPUT
     form = "html" if piped else Path(options.output).suffix.lower()[1:]
@@ -50,7 +50,7 @@ def run(options: Options) -> str:
         evaluation = Evaluation(sequence, truth, partial=options.partial) if truth else None
         data = page.page(sequence, title, image, evaluation, workers).encode(errors="replace")
     else:
-        data = pictures.animation(sequence, image, workers) if form == "gif" else pictures.lineage_plot(sequence, form)
+        data = animation.animation(sequence, image, workers) if form == "gif" else plots.lineage_plot(sequence, form)
     write(data)
     return f"{summary(sequence)}; {len(data) / 1e6:.1f} MB"
 

@@ -23,6 +23,8 @@ TOOLS = (
     "report-tracks",
     "fit-costs",
     "tune-params",
+    "sweep-errors",
+    "ctc-package",
 )
 
 

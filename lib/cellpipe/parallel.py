@@ -2,11 +2,16 @@
 
 import math
 import os
+import pickle
+import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,21 +35,18 @@ def allotted_cores() -> int:
 
 @dataclass(frozen=True)
 class Cluster:
-    """A Dask client, and the `threads` for the work that stays on this machine."""
+    """Other processes: how to hand them a task, and how many there are now. `threads` do the work that stays here."""
 
-    client: Any
+    send: Callable[[Callable[[bytes], Any], bytes], Any]
+    size: Callable[[], int]
     threads: int
 
     def submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
-        import cloudpickle
-
         # As bytes, or Dask would read the tuples in an item as tasks of its own.
-        return self.client.submit(_call, cloudpickle.dumps((work, item)), pure=False)
+        return self.send(_call, pickle.dumps((work, item)))
 
 
 def _call(task: bytes) -> Any:
-    import pickle
-
     work, item = pickle.loads(task)
     return work(item)
 
@@ -52,9 +54,34 @@ def _call(task: bytes) -> Any:
 Workers = int | Cluster
 
 
+def _follow_parent() -> None:
+    """End this process when its parent does, after a moment to clean up."""
+    from multiprocessing import parent_process
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(1)
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
 @contextmanager
-def connected(scheduler: str | None, threads: int) -> Iterator[Workers]:
-    """The workers of the Dask `scheduler`, an address or a scheduler file; or else the local `threads`."""
+def connected(scheduler: str | None, threads: int, processes: bool = False) -> Iterator[Workers]:
+    """The workers of the Dask `scheduler`, an address or a scheduler file; or else the local `threads`.
+
+    Work that is mostly Python asks for local `processes` in their place.
+    """
+    if scheduler is None and processes and threads > 1:
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        pool = ProcessPoolExecutor(threads, get_context("fork"), _follow_parent)
+        yield Cluster(pool.submit, lambda: threads, threads)
+        pool.shutdown()
+        return
     if scheduler is None:
         yield threads
         return
@@ -72,7 +99,7 @@ def connected(scheduler: str | None, threads: int) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers ({error}); check that it runs") from None
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-        yield Cluster(client, threads)
+        yield Cluster(partial(client.submit, pure=False), lambda: sum(client.nthreads().values()), threads)
 
 
 def local_threads(workers: Workers) -> int:
@@ -90,7 +117,7 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], workers: 
     try:
         for number, item in enumerate(items):
             if isinstance(workers, Cluster) and number % width == 0:
-                width = max(2, sum(workers.client.nthreads().values()))
+                width = max(2, workers.size())
             pending.append((workers if isinstance(workers, Cluster) else pool).submit(work, item))
             while len(pending) > 2 * width:
                 yield pending.popleft().result()

@@ -1,43 +1,17 @@
-"""The lineage plot and the overlay animation."""
+"""The overlay animation."""
 
 import io
 
 import numpy as np
 
-from cellpipe import InputError
 from cellpipe.model import Sequence
 from cellpipe.parallel import ordered_map
 from cellpipe.view import trees
+from cellpipe.view.plots import CREATOR
 from cellpipe.view.screen import Image, Screen
 
-CREATOR = "cellpipe"
 TAIL = 10  # links
 ANIMATION_PIXELS = 1 << 28  # of all frames together, which the encoder holds at once
-
-
-def lineage_plot(sequence: Sequence, form: str) -> bytes:
-    """The trees over time, as "png" or "svg"."""
-    from matplotlib.collections import LineCollection
-    from matplotlib.figure import Figure
-
-    if sequence.lineage is None:
-        raise InputError("a lineage plot needs a lineage, and the input has none; run track-graph first")
-    tracks, row, numbers = sequence.lineage.tracks, trees.rows(sequence.lineage), sequence.grid.numbers
-    mother = np.where(tracks.parent < 0, np.arange(len(tracks)), tracks.parent)
-    born = sequence.numbers[np.where(tracks.parent < 0, tracks.first, tracks.last[mother])]
-    corners = np.array([[born, row[mother]], [born, row], [sequence.numbers[tracks.last] + 0.2, row]])
-    count = row.max(initial=0) + 1
-    figure = Figure((10, float(np.clip(1 + 0.09 * count, 3, 60))), layout="constrained")
-    axes, colours = figure.subplots(), 0.8 * trees.colours(trees.hues(sequence)[tracks.first], 0)
-    axes.add_collection(
-        LineCollection(list(corners.transpose(2, 0, 1)), colors=colours, linewidths=min(1.5, 2000 / count))
-    )
-    for track in np.flatnonzero(tracks.parent < 0)[: 300 * (count < 650)]:
-        axes.text(born[track], row[track], f"{tracks.label[track]} ", size=6, ha="right", va="center")
-    axes.set(xlim=(numbers[0] - 1 - 0.03 * len(numbers), numbers[-1] + 1), ylim=(count, -1), yticks=[], xlabel="frame")
-    about = {"Software": CREATOR} if form == "png" else {"Creator": CREATOR, "Date": None}
-    figure.savefig(file := io.BytesIO(), format=form, dpi=130, metadata=about)
-    return file.getvalue()
 
 
 def animation(sequence: Sequence, image: Image | None, workers: int = 1) -> bytes:

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec bash "$(dirname -- "$0")/run.sh" linking BF-C2DL-MuSC 01

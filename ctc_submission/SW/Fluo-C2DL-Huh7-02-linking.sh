@@ -1,0 +1,2 @@
+#!/bin/sh
+exec bash "$(dirname -- "$0")/run.sh" linking Fluo-C2DL-Huh7 02

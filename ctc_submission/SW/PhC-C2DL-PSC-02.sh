@@ -1,0 +1,2 @@
+#!/bin/sh
+exec bash "$(dirname -- "$0")/run.sh" tracking PhC-C2DL-PSC 02
