@@ -4,7 +4,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 
-.PHONY: demo test test-containers test-cluster bench held-out costs clean
+.PHONY: demo test test-containers test-cluster bench reference held-out costs clean
 
 demo: $(VENV)/.has-commands
 	simulate-cells -o demo --shape 512,512 --frames 40 --cells 60 --force
@@ -23,7 +23,11 @@ test-cluster: $(VENV)/.has-test
 	tests/cluster.sh
 
 bench: $(VENV)/.has-bench
-	python benchmarks/bench.py
+	python benchmarks/scale.py
+	if [ -n "$${CTC_DATA:-}" ]; then python benchmarks/bench.py; python benchmarks/classic.py; fi
+
+reference: $(VENV)/.has-commands
+	python docs/make_reference.py > docs/reference.md
 
 held-out: $(VENV)/.has-commands
 	python benchmarks/held_out.py

@@ -1,6 +1,6 @@
-"""Whole-process time, peak memory and scores of each command, and of the peers that are installed.
+"""Whole-process time, peak memory and scores of the trackers, of evaluate, and of the peers that are installed.
 
-Runs on simulated movies, and on the sequences in $CTC_DATA if it is set. Arguments select movies by part of their name.
+Runs on the sequences in $CTC_DATA. Arguments select them by part of their name.
 """
 
 import csv
@@ -15,12 +15,6 @@ from pathlib import Path
 
 PEERS = [sys.executable, Path(__file__).resolve().with_name("peers.py")]
 REPEATS = 3  # of commands under 10 seconds; the fastest counts
-SIMULATED = {
-    "tiny": "--shape 64,64 --frames 6 --cells 3",
-    "2D, 100 cells": "--shape 512,512 --frames 60 --cells 100",
-    "3D, 200 cells": "--shape 24,256,256 --spacing 5,1,1 --frames 30 --cells 200",
-    "2D, 10,000 cells": "--shape 2500,2500 --frames 30 --cells 10000 --cycle 120",
-}
 REAL = {
     "Fluo-N2DH-SIM+": "01_GT/TRA",
     "Fluo-N2DL-HeLa": "01_ST/SEG",
@@ -42,6 +36,12 @@ def measure(command):
     return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def headline(printed):
+    """SEG / TRA / BC(1), from evaluate's JSON."""
+    scores = json.loads(printed)
+    return " / ".join("–" if scores[key] is None else f"{scores[key]:.3f}" for key in ("SEG", "TRA", "BC(1)"))
+
+
 def row(movie, name, command, output=None, truth=None):
     runs = []
     while not runs or (len(runs) < REPEATS and runs[0][0] < 10):
@@ -61,20 +61,20 @@ def disagreement(truth):
     return max(abs(ours[name] - float(theirs[name])) for name in ours if theirs.get(name, "None") != "None")
 
 
-def bench(movie, folder, masks, fraction, peers):
+def bench(movie, folder, masks):
     truth, images = folder / "01_GT", ["--images", folder / "01"] if (folder / "01").is_dir() else []
-    row(movie, "degrade", ["degrade", folder / masks, "--fraction", fraction, "-o", "masks"], "masks")
+    row(movie, "degrade", ["degrade", folder / masks, "--fraction", "0", "-o", "masks"], "masks")
     trackers = {
         "track-overlap": ["track-overlap"],
         "track-graph --costs paper": ["track-graph", "--costs", "paper", *images],
     }
     trackers |= {"track-graph --images": ["track-graph", *images]} if images else {}
-    for name, command in (trackers | {"track-graph": ["track-graph"]}).items():
+    for name, command in (trackers | {name: [name] for name in ("track-viterbi", "track-graph")}).items():
         row(movie, name, [*command, "masks", "-o", "result"], "result", truth)
-    for peer in filter(find_spec, ["laptrack", "byotrack"] * peers):
+    for peer in filter(find_spec, ["laptrack", "byotrack"]):
         row(movie, peer, [*PEERS, peer, "masks", "peer"], "peer", truth)
     row(movie, "evaluate", ["evaluate", "result", "--truth", truth])
-    if peers and find_spec("ctc_metrics") and (truth / "SEG").is_dir():
+    if find_spec("ctc_metrics") and (truth / "SEG").is_dir():
         row(
             movie,
             "py-ctcmetrics",
@@ -82,28 +82,19 @@ def bench(movie, folder, masks, fraction, peers):
             "theirs.csv",
         )
         print(f"| {movie} | largest difference from py-ctcmetrics: {disagreement(truth):.1e} |" + " |" * 6)
-    if peers and find_spec("traccuracy"):
+    if find_spec("traccuracy"):
         row(movie, "traccuracy", [*PEERS, "traccuracy", "result", truth])
-    row(movie, "check-tracks", ["check-tracks", "result"])
-    row(movie, "filter-tracks", ["filter-tracks", "result", "--foi", "10", "-o", "filtered"], "filtered")
-    row(movie, "convert-tracks", ["convert-tracks", "result", "-o", "result.zarr"], "result.zarr")
 
 
 def main():
-    def wanted(movie):
-        return any(part in movie for part in sys.argv[1:] or [""])
-
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    data = Path(os.environ["CTC_DATA"]).resolve() if os.environ.get("CTC_DATA") else None
+    data = Path(os.environ.get("CTC_DATA") or sys.exit("set $CTC_DATA, or run scale.py on simulated movies")).resolve()
     print("| Movie | Command | Seconds | CPU seconds | MB | TRA | AOGM | BC(1) |\n" + "| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for movie in filter(wanted, SIMULATED):
-            row(movie, "simulate-cells", ["simulate-cells", *SIMULATED[movie].split(), "-o", "sim"], "sim")
-            bench(movie, Path("sim"), "01_GT/TRA", "0.05", peers=False)
-        for movie in filter(wanted, REAL):
-            if data and (data / movie).is_dir():
-                bench(movie, data / movie, REAL[movie], "0", peers=True)
+        for movie, masks in REAL.items():
+            if (data / movie).is_dir() and any(part in movie for part in sys.argv[1:] or [""]):
+                bench(movie, data / movie, masks)
 
 
 if __name__ == "__main__":

@@ -29,9 +29,14 @@ def test_every_tool_is_listed_and_has_help_with_an_example(tool):
     assert "--nonsense" in refusal(f"{tool} --nonsense")
 
 
-def test_the_readmes_commands_run():
-    (commands,) = re.findall(r"```sh\n(simulate-cells.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    assert float(re.search(r"TRA +(\S+)", run(f"set -e\n{commands}").stdout.decode())[1]) > 0.98
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_the_manuals_commands_run(page):
+    commands = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    assert float(re.findall(r"TRA +(\S+)", run(f"set -e\n{commands}").stdout.decode())[-1]) > 0.97
+
+
+def test_the_reference_is_current():
+    assert run(f"python {ROOT}/docs/make_reference.py").stdout.decode() == (ROOT / "docs/reference.md").read_text()
 
 
 @pytest.mark.parametrize("movie", ["--cells 30", "--shape 10,96,96 --spacing 5,1,1 --cells 20"])

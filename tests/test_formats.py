@@ -77,6 +77,8 @@ def test_columns_travel():
 @pytest.mark.parametrize("ndim", [2, 3])
 def test_other_readers_open_our_store(ndim, monkeypatch):
     import geff
+    from ome_zarr.io import parse_url
+    from ome_zarr.reader import Reader
     from ome_zarr_models.v05.image import Image
 
     monkeypatch.setattr(store, "SLAB_VOXELS", 75 if ndim == 2 else 720)  # slabs that do not divide the frame
@@ -86,6 +88,7 @@ def test_other_readers_open_our_store(ndim, monkeypatch):
     Image.from_zarr(root)
     assert root["0"].chunks[1] < root["0"].shape[1]
     np.testing.assert_array_equal(root["0"][:], sequence.to_array())
+    np.testing.assert_array_equal(next(Reader(parse_url("out.zarr"))()).data[0], sequence.to_array())
     geff.validate_structure("out.zarr/tracks.geff")
     graph, _ = geff.read("out.zarr/tracks.geff")
     assert set(graph.edges) == {(parent, child) for child, parent in enumerate(sequence.lineage.parent) if parent >= 0}

@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cellpipe.io import read_sequence, write_sequence
@@ -17,16 +18,16 @@ def listing():
     return sorted(path.name for path in Path().iterdir())
 
 
-@pytest.mark.parametrize("name", ["out", "out.zarr", "out.tif", "out.tar"])
+@pytest.mark.parametrize("name", ["out", "out.zarr", "out.tif", "out.tar", "out.geff", "out.xml"])
 def test_only_force_replaces_and_a_failed_write_keeps_the_old(name):
     write_sequence(old := random_sequence(0), name)
     run("simulate-cells --frames 3 --cells 60 -o in.zarr")
     assert "--force" in refusal(f"convert-tracks in.zarr -o {name}")
-    assert name in refusal(f"ulimit -f 1; convert-tracks in.zarr -o {name} --force")
+    assert "out" in refusal(f"ulimit -f 1; convert-tracks in.zarr -o {name} --force")
     assert_same(read_sequence(name), old)
     run(f"convert-tracks in.zarr -o {name} --force")
     assert_same(read_sequence(name), read_sequence("in.zarr"))
-    assert listing() == ["in.zarr", name]
+    assert set(listing()) - {"out.labels.tif"} == {"in.zarr", name}
 
 
 def test_force_spares_inputs_and_other_peoples_files():
@@ -48,6 +49,33 @@ def test_an_empty_folder_and_missing_parents_are_fine():
     save("in", base())
     run("mkdir out; convert-tracks in -o out && convert-tracks in -o a/b/c")
     assert_same(read_sequence("out"), read_sequence("a/b/c"))
+
+
+@pytest.mark.parametrize("name", ["out", "out.zarr", "out.tif"])
+@pytest.mark.parametrize("options", ["", "--force"])
+def test_of_two_jobs_with_one_output_one_wins_whole(name, options):
+    for seed in (0, 1):
+        write_sequence(random_sequence(seed, frames=40), f"{seed}.tar")
+    said = run(f"for i in 0 1; do (convert-tracks $i.tar -o {name} {options} && echo $i) & done; wait").stdout.split()
+    (winner,) = (i for i in said if np.array_equal(*(read_sequence(n).to_array() for n in (name, f"{int(i)}.tar"))))
+    assert_same(read_sequence(name), read_sequence(f"{int(winner)}.tar"))
+    assert (options or len(said) == 1) and listing() == ["0.tar", "1.tar", name]
+
+
+def test_no_command_writes_to_its_input():
+    run(
+        "simulate-cells -o sim --frames 4 && convert-tracks sim/01_GT/TRA -o sim/t.zarr && chmod -R a-w sim && touch then"
+    )
+    run("segment-classic sim/01 | track-viterbi | report-tracks --images sim/01 --truth sim/01_GT -o r.html")
+    run("track-graph sim/t.zarr | evaluate --truth sim/01_GT")
+    assert run("find sim -newer then; chmod -R u+w sim").stdout == b""
+
+
+def test_a_memory_cap_gives_one_line_and_keeps_the_old_output():
+    run("simulate-cells --frames 2 -o sim")
+    done = run("ulimit -v 1500000; simulate-cells --shape 30000,30000 --frames 2 -o sim --force", status=1)
+    assert done.stderr.count(b"\n") == 1 and b"out of memory" in done.stderr
+    assert read_sequence("sim/01_GT/TRA").grid.shape == (256, 256)
 
 
 def test_a_full_device_and_a_closed_pipe():

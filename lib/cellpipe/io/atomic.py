@@ -59,8 +59,8 @@ class Output:
         new, old = stage / "new", stage / "old"
         try:
             yield new
-            self._check()
-            if path.is_dir():
+            # Of two jobs that make one folder, the later then fails to rename its own.
+            if (self._check() or new.is_file()) and path.is_dir():
                 path.rename(old)
             new.replace(path)
         except OSError as error:
