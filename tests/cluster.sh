@@ -32,7 +32,7 @@ soon idle
 echo "An array over sequences"
 for seed in 1 2; do simulate-cells -o "set$seed" --seed $seed --frames 10 --cells 12; done
 sbatch --wait --array=0-1 "$examples/array.sbatch" set1/01 set2/01
-evaluate set?/01_RES --metrics TRA | tee /dev/stderr | grep -q '^mean,0\.9'
+evaluate set?/01_RES --metrics TRA | grep '^mean,0\.9'
 
 echo "A training that is stopped and goes on; without a GPU here"
 sed 's/--gpus=1 .*32G//' "$examples/train.sbatch" >train.sbatch

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
+from scipy.ndimage import distance_transform_edt
 
 from cellpipe.degrade import degrade
+from cellpipe.masks import morphology
+from cellpipe.model import Sequence
 from cellpipe.model.runs import overlaps
 from cellpipe.simulate import Simulation, simulate
 
@@ -49,3 +55,15 @@ def test_labels_give_nothing_away_and_the_seed_decides(truth):
     assert np.mean((shuffled.labels == shuffled.labels[truth.lineage.parent])[linked]) < 0.15
     one, same, other = (degrade(truth, "mixed", 0.2, seed)[0].to_array() for seed in (1, 1, 2))
     assert np.array_equal(one, same) and not np.array_equal(one > 0, other > 0)
+
+
+@given(arrays(np.uint8, array_shapes(min_dims=3, max_dims=4, max_side=7), elements=st.integers(0, 2)), st.floats(0, 4))
+def test_morphology_on_runs_is_scipys(movie, radius):
+    objects = Sequence.from_array(movie, (1.5, 1, 1)[4 - movie.ndim :]).objects
+    grid, radii = objects.grid, radius + np.arange(len(objects)) % 2
+    found = [operation(objects.runs, radii, grid) for operation in (morphology.eroded, morphology.closed)]
+    for own, (t, size) in enumerate(zip(objects.frame, radii + 1e-9)):
+        mask, inner = np.pad(objects.paint(np.arange(len(objects)) == own, t), 7), (slice(7, -7),) * grid.ndim
+        for runs, wider in zip(found, (mask, distance_transform_edt(~mask, grid.scale) <= size)):
+            expected = np.flatnonzero(distance_transform_edt(wider, grid.scale)[inner] > size) + t * grid.voxels
+            np.testing.assert_array_equal(runs.rows(runs.owner == own).pixels()[0], expected)

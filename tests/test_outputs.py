@@ -63,9 +63,8 @@ def test_of_two_jobs_with_one_output_one_wins_whole(name, options):
 
 
 def test_no_command_writes_to_its_input():
-    run(
-        "simulate-cells -o sim --frames 4 && convert-tracks sim/01_GT/TRA -o sim/t.zarr && chmod -R a-w sim && touch then"
-    )
+    run("simulate-cells -o sim --frames 4 && convert-tracks sim/01_GT/TRA -o sim/t.zarr")
+    run("chmod -R a-w sim && touch then")
     run("segment-classic sim/01 | track-viterbi | report-tracks --images sim/01 --truth sim/01_GT -o r.html")
     run("track-graph sim/t.zarr | evaluate --truth sim/01_GT")
     assert run("find sim -newer then; chmod -R u+w sim").stdout == b""

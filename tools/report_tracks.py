@@ -30,7 +30,6 @@ def _is_report(start: bytes) -> bool:
 def run(options: Options) -> str:
     from cellpipe.io import frames_for, open_images, read_truth
     from cellpipe.io.atomic import STANDARD_OUTPUT, bytes_writer
-    from cellpipe.io.source import threads
     from cellpipe.metrics import Evaluation
     from cellpipe.view import animation, page, plots
 
@@ -42,7 +41,7 @@ def run(options: Options) -> str:
     write = bytes_writer(options.output, _is_report, options.force, inputs)
     images = open_images(options.images, options.reading) if options.images else None
     sequence = options.read(points=not (images or options.truth))
-    image, workers = frames_for(images, sequence.grid) if images else None, threads(sequence.grid, options.cores)
+    image, workers = frames_for(images, sequence.grid) if images else None, sequence.grid.threads(options.cores)
     options.progress("drawing")
     if form == "html":
         truth = read_truth(options.truth, sequence.grid, options.reading) if options.truth else None

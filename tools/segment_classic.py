@@ -17,13 +17,10 @@ class Options(TakesParameters, Segments):
 
     print_params: bool = print_params_option()
     block: float = option(
-        32, "cut larger frames into blocks of this many million voxels", "N", type=number(float, 0, above=True)
+        20, "cut larger frames into blocks of this many million voxels", "N", type=number(float, 0, above=True)
     )
-    overlap: float = option(
-        64,
-        "how far blocks reach into each other: more than a cell's radius and the filters'",
-        "PIXELS",
-        type=number(float, 0),
+    overlap: float | None = option(
+        None, "how far blocks reach into each other (default: by the filters)", "PIXELS", type=number(float, 0)
     )
 
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from cellpipe.groups import components, distinct, rank
+from cellpipe.groups import best, components, distinct, rank
 from cellpipe.masks.edit import Repair, merge, substitute
-from cellpipe.masks.shape import closing, depth, each_mask
-from cellpipe.masks.split import cut, spread_seeds
+from cellpipe.masks.morphology import closed, eroded
+from cellpipe.masks.split import cut
 from cellpipe.model import Objects, Runs, Sequence
-from cellpipe.neighbours import Finder
+from cellpipe.neighbours import Finder, norm
 
 Error = Literal["missing", "merge", "split", "mixed"]
 SMALLEST_SPLIT = 5  # pixels
@@ -120,15 +120,12 @@ def _bridges(objects: Objects, group: np.ndarray, member: np.ndarray, gap: np.nd
     """The background that a closing adds to each group of masks, and the group that each bridge belongs to."""
     piers = distinct(group[member])
     members = np.flatnonzero(np.isin(group, piers))
-    masks: dict[int, list[np.ndarray]] = {pier: [] for pier in piers.tolist()}
-    for pier, mask in zip(group[members].tolist(), each_mask(objects, members)):
-        masks[pier].append(mask)
-    radius = np.zeros(len(objects))
-    np.maximum.at(radius, group[member], np.ceil(gap) + 2)
-    added = [closing(objects, np.concatenate(parts), radius[pier]) for pier, parts in masks.items()]
-    index, first = np.unique(np.concatenate([np.zeros(0, int), *added]), return_index=True)
-    owner, free = np.repeat(np.arange(len(piers)), [len(part) for part in added])[first], objects.at(index) < 0
-    return Runs.of_pixels(index[free], owner[free], objects.grid.shape[-1]), piers
+    radius, runs = np.zeros(len(piers)), objects.runs_of(members)
+    np.maximum.at(radius, np.searchsorted(piers, group[member]), np.ceil(gap) + 2)
+    runs = runs._replace(owner=np.searchsorted(piers, group[members])[runs.owner])
+    index, owner = closed(runs, radius, objects.grid).pixels()
+    index, first = np.unique(index[free := objects.at(index) < 0], return_index=True)
+    return Runs.of_pixels(index, owner[free][first], objects.grid.shape[-1]), piers
 
 
 def _pieces(objects: Objects, divided: np.ndarray, rng: np.random.Generator) -> tuple[Runs, np.ndarray]:
@@ -136,10 +133,16 @@ def _pieces(objects: Objects, divided: np.ndarray, rng: np.random.Generator) -> 
     episode, ids = divided[np.argsort(divided[:, 1])].T
     episodes = int(episode.max(initial=0)) + 1
     counts, directions = rng.integers(2, 5, episodes)[episode], rng.normal(size=(episodes, objects.grid.ndim))[episode]
-    counts, seeds = np.minimum(counts, objects.area[ids]), [np.zeros((0, objects.grid.ndim))]
-    for mask, count, direction in zip(each_mask(objects, ids), counts, directions):
-        inside = depth(objects, mask)
-        core = inside >= min(inside.max() / 2, np.partition(inside, -count)[-count])
-        seeds.append(spread_seeds(objects.points(mask[core]), count, direction))
+    counts, runs = np.minimum(counts, objects.area[ids]), objects.runs_of(ids)
+    core = eroded(runs, np.sqrt(np.linalg.eigvalsh(objects.covariance[ids])[:, 0]), objects.grid)  # by half its width
+    thin = np.bincount(core.owner, core.length, len(ids)) < counts
+    index, owner = Runs.concatenate([core.rows(~thin[core.owner]), runs.rows(thin[runs.owner])]).pixels()
+    # The first seed lies farthest along the direction, and each next one farthest from those before, in sum.
+    points, summed, seeds = objects.points(index), np.zeros(len(index)), []
+    for turn in range(4):
+        chosen = best(owner, summed if turn else (points * directions[owner]).sum(axis=1), len(ids))
+        summed += norm(points - points[chosen][owner])
+        summed[chosen] = -np.inf
+        seeds.append(points[chosen])
     whole = np.repeat(ids, counts)
-    return cut(objects, whole, np.concatenate(seeds))[0], whole
+    return cut(objects, whole, np.stack(seeds, axis=1)[np.arange(4) < counts[:, None]])[0], whole

@@ -14,7 +14,7 @@ import tifffile
 from cellpipe import InputError
 from cellpipe.io import tiff
 from cellpipe.io.axes import Layout, Sizes, layout
-from cellpipe.io.source import Reading, Source, blame, threads
+from cellpipe.io.source import Reading, Source, blame
 from cellpipe.io.tree import Tree
 from cellpipe.model import Grid, Sequence
 from cellpipe.parallel import ordered_map
@@ -113,7 +113,7 @@ def frame_members(
 ) -> Iterator[tuple[str, bytes]]:
     """The files of a movie of images or masks."""
     digits = grid.digits or max(3, len(str(grid.numbers[-1])))
-    files = ordered_map(lambda t: tiff.encode_frame(frame(t), grid), range(grid.frames), threads(grid, workers))
+    files = ordered_map(lambda t: tiff.encode_frame(frame(t), grid), range(grid.frames), grid.threads(workers))
     return zip((f"{prefix}{number:0{digits}}.tif" for number in grid.numbers), files)
 
 

@@ -13,7 +13,7 @@ from cellpipe.io import ctc, tiff
 from cellpipe.io.atomic import Output, write_tree
 from cellpipe.io.axes import Layout
 from cellpipe.io.readers import frames_for, open_images, open_source, read_sequence, with_masks
-from cellpipe.io.source import Reading, blame, threads
+from cellpipe.io.source import Reading, blame
 from cellpipe.io.tree import Tree
 from cellpipe.io.writers import fitted
 from cellpipe.model import Grid, Objects, Outlines, Runs, Sequence, Truth
@@ -122,7 +122,7 @@ def read_outlines(folder: Path, grid: Grid, reading: Reading) -> Outlines:
             labels = ctc.decode_frame(tree.read(name), Layout("ZYX"[-len(shape) :], shape), "the movie")
             return encode(labels, grid.numbers.index(number) * grid.voxels + max(z, 0) * plane_size)
 
-    masks = Sequence.from_runs(grid, ordered_map(runs, files, threads(grid, reading.workers)))
+    masks = Sequence.from_runs(grid, ordered_map(runs, files, grid.threads(reading.workers)))
     if grid.ndim == 2:
         return Outlines.whole(masks)
     return Outlines(masks, np.where(np.isin(masks.numbers, list(whole)), -1, masks.objects.box[0][:, 0]))

@@ -50,11 +50,6 @@ def blame(name: str) -> Iterator[None]:
         raise InputError(f"{name}: cannot be read, as it is damaged or cut short ({error}); write it again") from None
 
 
-def threads(grid: Grid, workers: int) -> int:
-    """As many of the workers as can hold a frame each in about 2 GB."""
-    return max(1, min(workers, 2**28 // grid.voxels))
-
-
 @dataclass(frozen=True, eq=False)
 class Source:
     """An opened movie of masks or images.
@@ -89,11 +84,12 @@ class Source:
             tables, offset = [], t * self.grid.voxels
             with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
                 for slab in self.slabs(t):
-                    tables.append(encode(slab, offset))
-                    offset += slab.size
+                    for part in np.array_split(slab, min(len(slab), 1 + slab.size // 2**26)):
+                        tables.append(encode(part, offset))
+                        offset += part.size
             return Runs.concatenate(tables)
 
-        frames = ordered_map(runs, range(self.grid.frames), threads(self.grid, workers))
+        frames = ordered_map(runs, range(self.grid.frames), self.grid.threads(workers))
         masks = Sequence.from_runs(self.grid, frames)
         return replace(masks, objects=masks.objects.with_columns(**self.columns), history=self.history)
 

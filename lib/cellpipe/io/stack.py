@@ -13,7 +13,7 @@ import tifffile
 from cellpipe import InputError
 from cellpipe.io import provenance, tiff
 from cellpipe.io.axes import Layout, layout
-from cellpipe.io.source import Reading, Source, blame, threads
+from cellpipe.io.source import Reading, Source, blame
 from cellpipe.model import Grid, Sequence
 from cellpipe.model.grid import UNITS
 from cellpipe.parallel import ordered_map
@@ -117,7 +117,7 @@ def write(sequence: Sequence, path: Path, workers: int, imagej: bool = False) ->
 
     tiff.write_strips(
         str(path),
-        chain.from_iterable(ordered_map(strips, range(grid.frames), threads(grid, workers))),
+        chain.from_iterable(ordered_map(strips, range(grid.frames), grid.threads(workers))),
         (grid.frames, *grid.shape),
         labels.dtype,
         extratags=[(RECORD_TAG, "s", 0, json.dumps(record), True)],

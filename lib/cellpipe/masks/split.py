@@ -8,16 +8,6 @@ from cellpipe.model import Objects, Runs
 from cellpipe.neighbours import norm
 
 
-def spread_seeds(points: np.ndarray, count: int, direction: np.ndarray) -> np.ndarray:
-    """`count` of the points: the farthest along `direction`, then each time the farthest from those chosen, in sum."""
-    chosen, summed = [int(np.argmax(points @ direction))], np.zeros(len(points))
-    while len(chosen) < count:
-        summed += norm(points - points[chosen[-1]])
-        summed[chosen] = -np.inf
-        chosen.append(int(np.argmax(summed)))
-    return points[chosen]
-
-
 def cut(
     objects: Objects, whole: np.ndarray, centre: np.ndarray, covariance: np.ndarray | None = None, rounds: int = 0
 ) -> tuple[Runs, np.ndarray]:

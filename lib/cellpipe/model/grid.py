@@ -62,6 +62,10 @@ class Grid:
         """The spacing in units of a voxel's width. Methods measure all distances in that unit."""
         return np.round(np.array(self.spacing) / self.spacing[-1], 6)
 
+    def threads(self, workers: int) -> int:
+        """As many of the workers as can hold a frame each in about 2 GB."""
+        return max(1, min(workers, 2**28 // self.voxels))
+
     def with_spacing(self, spacing: tuple[float, ...]) -> "Grid":
         """This grid with a spacing of unknown unit. 2D frames ignore a leading z spacing."""
         return replace(self, spacing=spacing[1:] if (self.ndim, len(spacing)) == (2, 3) else spacing, unit=None)

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cellpipe.groups import batches, expand, heads, largest, total
+from cellpipe.groups import batches, expand, heads, largest
 from cellpipe.model.grid import Grid
 from cellpipe.model.runs import Runs, coordinates, encode, paint
 
@@ -150,10 +150,17 @@ class Objects:
     def intensity(self, t: int, image: np.ndarray) -> np.ndarray:
         """The mean and the standard deviation of `image` over each object of frame `t`, as two columns."""
         first = t * self.grid.voxels
-        index, owner = self.runs.rows(slice(*self.runs.start.searchsorted([first, first + image.size]))).pixels()
-        value = np.nan_to_num(image.reshape(-1)[index - first].astype(float), posinf=0, neginf=0)
-        area = self.area[self.bounds[t] : self.bounds[t + 1]]
-        mean, square = total(owner - self.bounds[t], np.stack([value, value**2], axis=1), len(area)).T / area
+        runs = self.runs.rows(slice(*self.runs.start.searchsorted([first, first + image.size])))
+        area, flat = self.area[self.bounds[t] : self.bounds[t + 1]], image.reshape(-1)
+        sums = np.zeros((2, len(area)))
+        for part in batches(runs.length, 1 << 20):
+            _, length, owner = some = runs.rows(part)
+            value = np.nan_to_num(flat[some.pixels()[0] - first].astype(float), copy=False, posinf=0, neginf=0)
+            for row, power in zip(sums, (value, value * value)):
+                row += np.bincount(
+                    owner - self.bounds[t], np.add.reduceat(power, np.cumsum(length) - length), len(area)
+                )
+        mean, square = sums / area
         return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1)
 
 

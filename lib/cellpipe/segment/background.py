@@ -40,7 +40,7 @@ class Backdrop:
         plain, count = cls(0, settings.saturation), min(MOST_FRAMES, max(3, MOST_VOXELS // grid.voxels))
         if not settings.saturation:
             frames = spread(0, grid.frames, count if settings.threshold is not None else min(count, 8))
-            ends = np.array([(raw.min(), raw.max()) for raw in ordered_map(image, frames, workers)], float)
+            ends = np.array(list(ordered_map(lambda t: ((raw := image(t)).min(), raw.max()), frames, workers)), float)
             plain = cls(float(ends.min()), float(np.ptp(ends)) or 1)
         if settings.background == "none":
             return plain

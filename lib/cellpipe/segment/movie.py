@@ -19,7 +19,7 @@ from cellpipe.segment.estimate import estimate
 from cellpipe.segment.settings import Segmenting
 from cellpipe.segment.stages import Work
 
-BLOCK_VOXELS = 1 << 25  # a worker needs about 35 bytes for each
+BLOCK_VOXELS = 20_000_000  # a worker needs about 35 bytes for each
 SAMPLE_VOXELS = 1 << 22
 
 Image = Callable[[int], np.ndarray]
@@ -38,7 +38,7 @@ class Segmenter:
     @classmethod
     def of(cls, image: Image, grid: Grid, values: dict[str, Any], workers: int = 1) -> "Segmenter":
         """Measure the movie, and estimate the parameters if `values` has no threshold for a method that needs one."""
-        settings, workers = Segmenting.of(values), min(workers, max(1, 8 * BLOCK_VOXELS // grid.voxels))
+        settings, workers = Segmenting.of(values), grid.threads(workers)
         first = settings.at(0, grid.frames)
         self = cls(settings, grid, Backdrop.of(lambda t: finite(image(t)), grid, first, workers), np.zeros(0))
 
@@ -61,6 +61,13 @@ class Segmenter:
         depth = self.settings.at(0, 1).voxel_depth
         return np.array([depth, *self.grid.scale[1:]]) if depth and self.grid.ndim == 3 else self.grid.scale
 
+    @property
+    def reach(self) -> float:
+        """How far blocks must overlap. A band-pass suits cells with a radius of up to twice its wider sigma."""
+        settings = self.settings
+        width = 5 * np.max(settings.sigma_large) if settings.method == "bandpass" else 64
+        return max(24, width + 3 * np.max(settings.smoothing) + 2 * np.max(settings.top_hat))
+
     def work(self, raw: np.ndarray, t: int, box: Box = ()) -> Work:
         """The start of the stages for a part of frame `t`."""
         backdrop = replace(self.backdrop, images=tuple(each[box] for each in self.backdrop.images))
@@ -82,14 +89,14 @@ def blocks(shape: tuple[int, ...], scale: np.ndarray, voxels: int, overlap: floa
 
 
 def segment_classic(
-    image: Image, segmenter: Segmenter, workers: Workers = 1, voxels: int = BLOCK_VOXELS, overlap: float = 64
+    image: Image, segmenter: Segmenter, workers: Workers = 1, voxels: int = BLOCK_VOXELS, overlap: float | None = None
 ) -> Iterator[Objects]:
     """Each frame's objects with their "intensity", as a movie of one frame.
 
     A frame of more than `voxels` is cut into blocks, and each cell comes from the block that holds its centre.
     """
     grid = segmenter.grid
-    parts = blocks(grid.shape, segmenter.scale, voxels, overlap)
+    parts = blocks(grid.shape, segmenter.scale, voxels, segmenter.reach if overlap is None else overlap)
 
     def tasks(t: int, raw: np.ndarray) -> Iterator[tuple]:
         settings, floor = segmenter.settings.at(t, grid.frames), None
@@ -97,7 +104,7 @@ def segment_classic(
             floors = ordered_map(_floor, ((segmenter.work(raw, t, seen), settings) for seen, _ in parts), workers)
             floor = min(floors)
         return (
-            (segmenter.work(raw, t, seen)._replace(floor=floor), raw[seen], settings, seen, core)
+            (segmenter.work(raw, t, seen)._replace(floor=floor), np.ascontiguousarray(raw[seen]), settings, seen, core)
             for seen, core in parts
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from cellpipe.compiled import compiled
 from cellpipe.groups import components, expand
+from cellpipe.masks import morphology
 from cellpipe.model import Grid, Runs
 from cellpipe.model.runs import encode, paint
 from cellpipe.segment.filters import blur, in_plane
@@ -86,18 +87,23 @@ def _distance(labels: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return squared
 
 
-def grown(labels: np.ndarray, grow: Callable[[np.ndarray], np.ndarray], margin: np.ndarray) -> np.ndarray:
-    """Each cell with the background that `grow` adds to its mask, seen with a `margin`, and to no other cell's."""
+def grown(labels: np.ndarray, grow: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Each cell with the background that `grow` adds to its mask, within its box, and to no other cell's."""
     from scipy.ndimage import find_objects
 
-    padded = np.pad(labels, np.stack([margin, margin], axis=1))
-    claim = np.zeros_like(padded)
-    for number, box in enumerate(find_objects(padded), 1):
+    claim = np.zeros_like(labels)
+    for number, box in enumerate(find_objects(labels), 1):
         if box:
-            box = tuple(slice(side.start - more, side.stop + more) for side, more in zip(box, margin))
-            added = grow(padded[box] == number)
+            added = grow(labels[box] == number)
             claim[box][added] = np.where(claim[box][added], -1, number)
-    return np.where(labels, labels, claim[tuple(map(slice, margin, margin + labels.shape))].clip(0))
+    return np.where(labels, labels, claim.clip(0))
+
+
+def closed(mask: np.ndarray, scale: np.ndarray, radius: float) -> np.ndarray:
+    """A mask closed with a ball of `radius` pixel widths."""
+    runs, grid = encode(mask), Grid(mask.shape, range(1), tuple(scale))
+    runs = morphology.closed(runs._replace(owner=0 * runs.owner), np.array([radius]), grid)
+    return paint(runs, np.array([True]), grid, 0)
 
 
 def convex_hull(mask: np.ndarray) -> np.ndarray:

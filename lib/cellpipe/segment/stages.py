@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cellpipe import InputError
-from cellpipe.masks.shape import closed
 from cellpipe.segment import regions, ridge, template
 from cellpipe.segment.filters import blur, top_hat, variance
 from cellpipe.segment.settings import Segmenting
@@ -113,10 +112,9 @@ def finished(work: Work, settings: Segmenting) -> Work:
         labels = np.zeros(labels.shape, np.int32)
         labels[inside] = own * kept[own]
     if settings.convex_hull:
-        labels = regions.grown(labels, regions.convex_hull, np.zeros(labels.ndim, int))
+        labels = regions.grown(labels, regions.convex_hull)
     if settings.closing:
-        margin = np.ceil(settings.closing / work.scale).astype(int) + 1
-        labels = regions.grown(labels, lambda mask: closed(mask, work.scale, settings.closing), margin)
+        labels = regions.grown(labels, lambda mask: regions.closed(mask, work.scale, settings.closing))
     return work._replace(labels=labels)
 
 

@@ -26,6 +26,8 @@ def watershed(labels: np.ndarray, height: np.ndarray, depth: float, floor: float
     bits = level.view(np.int32)
     order = np.sort((~(bits ^ (bits >> 31 & 0x7FFFFFFF))).astype(np.int64) << 32 | np.arange(len(level))) & 0xFFFFFFFF
     steps = (np.indices((3,) * labels.ndim).reshape(labels.ndim, -1).T - 1) @ (np.array(padded.strides) // 4)
+    # Flooding one region after the other keeps the work in the cache.
+    order = order[np.sort(padded.ravel()[index[order]].astype(np.int64) << 32 | np.arange(len(level))) & 0xFFFFFFFF]
     pieces = _flood(padded.ravel(), index[order], level[order], steps[steps != 0], float(depth), floor or -np.inf)
     return pieces.reshape(padded.shape)[(slice(1, -1),) * labels.ndim]
 
@@ -42,16 +44,16 @@ def _basin(above: np.ndarray, n: int) -> int:
 def _flood(
     labels: np.ndarray, index: np.ndarray, level: np.ndarray, steps: np.ndarray, depth: float, floor: float
 ) -> np.ndarray:
-    """`index` lists the voxels from the highest. A basin is named by its peak's place in that list."""
+    """`index` lists each region's voxels from the highest. A basin is named by its peak's place in that list."""
     place, above = np.zeros(len(labels), np.int32), np.arange(len(index))
 
     for n, i in enumerate(index):
         for step in steps:
             if place[i + step] and labels[i + step] == labels[i]:
                 above[n] = min(above[n], place[i + step] - 1)
-        place[i] = n + 1
+        place[i], above[n] = n + 1, _basin(above, above[n])
         for step in steps:
-            if place[i + step] and labels[i + step] == labels[i]:
+            if place[i + step] and labels[i + step] == labels[i] and above[place[i + step] - 1] != above[n]:
                 own, other = _basin(above, n), _basin(above, place[i + step] - 1)
                 lower = max(own, other)
                 if level[lower] - level[n] <= depth or level[lower] < floor:

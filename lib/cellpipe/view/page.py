@@ -61,7 +61,9 @@ def _fitting(screen: Screen, room: float) -> tuple[Screen, int]:
             size = np.mean([len("".join(_frame(screen, t, quality))) for t in screen.samples])
             if size <= room or max(screen.shape) < 64:
                 return screen, quality
-        screen = replace(screen, shrink=max(screen.shrink + 1, int(screen.shrink * (size / room) ** 0.5)))
+            if size > 3 * room:
+                break
+        screen = replace(screen, shrink=max(screen.shrink + 1, int(screen.shrink * (size / room / 2) ** 0.5)))
 
 
 def _tables(sequence: Sequence, evaluation: Evaluation | None) -> dict[str, Any]:

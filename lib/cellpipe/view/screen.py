@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.model import Sequence
+from cellpipe.model import Runs, Sequence
 from cellpipe.model.runs import coordinates
 
 Image = Callable[[int], np.ndarray]
+_GREYS = (255 * np.linspace(0, 1, 1024) ** 0.75).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,12 @@ class Screen:
         """Frame `t` with each object's place in it, from 1. In 3D, small objects lie in front."""
         objects, first = self.sequence.objects, self.sequence.objects.bounds[t]
         runs = objects.runs.rows(slice(*objects.runs.start.searchsorted(np.array([t, t + 1]) * objects.grid.voxels)))
-        runs = runs.rows(coordinates(runs.start, objects.grid)[-2] % self.shrink == 0)
+        *_, y, x = coordinates(runs.start, objects.grid)
+        left, right = x // self.shrink, (x + runs.length - 1) // self.shrink + 1
+        runs = Runs(y // self.shrink * self.shape[1] + left, right - left, runs.owner).rows(y % self.shrink == 0)
         index, owner = runs.rows(np.argsort(-objects.area[runs.owner], kind="stable")).pixels()
-        *_, y, x = coordinates(index, objects.grid)
         shown = np.zeros(self.shape, np.int32)
-        shown[y // self.shrink, x // self.shrink] = owner - first + 1
+        shown.reshape(-1)[index] = owner - first + 1
         return shown
 
     def _binned(self, t: int) -> np.ndarray:
@@ -65,4 +67,4 @@ class Screen:
         if self.image is None:
             return np.zeros(self.shape, np.uint8)
         low, high = self._range
-        return (255 * np.clip((self._binned(t) - low) / (high - low or 1), 0, 1) ** 0.75).astype(np.uint8)
+        return _GREYS[np.clip((self._binned(t) - low) * (1023 / (high - low or 1)), 0, 1023).astype(np.uint16)]

@@ -31,7 +31,9 @@ def shipped_model() -> CostModel:
 
 def with_intensity(objects: Objects, image: Image, workers: int) -> Objects:
     """The objects with their "intensity" column measured."""
-    rows = ordered_map(lambda t: objects.intensity(t, image(t)), range(objects.grid.frames), workers)
+    rows = ordered_map(
+        lambda t: objects.intensity(t, image(t)), range(objects.grid.frames), objects.grid.threads(workers)
+    )
     return objects.with_columns(intensity=np.concatenate(list(rows)).astype(np.float32))
 
 
