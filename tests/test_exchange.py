@@ -157,6 +157,8 @@ def test_points_as_they_are_saved(header, row):
         ("frame,x,y\n", "no points"),
         ("frame,x,y\n0,1,2\n1,,2\n", "line 3 has '' as its x"),
         ("frame;x;y\n0;1.234,5;2\n", "'1.234,5'"),
+        ('frame,x,y\n0,"1,234",2\n', "thousands"),
+        ("frame;x;y\n0;1.234;2,5\n", "thousands"),
         ("frame,x (px),x (um),y\n", "columns 2 and 3"),
         ("time,x,y\n0.5,1,1\n1.5,1,1\n1.7,1,1\n2.7,1,1\n", "evenly spaced"),
     ],

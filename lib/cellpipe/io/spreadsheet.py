@@ -42,6 +42,7 @@ def read(path: Path, spacing: tuple[float, ...] = ()) -> Sequence:
     # TrackMate repeats its header in three more forms.
     while cells and cells[0][0] < start + 5 and not re.search("[0-9]", "".join(cells[0][1])):
         del cells[0]
+    _check_commas(cells, mark, sum(axis in columns for axis in "zyx"))
     table = dict(
         zip(columns, np.array([_numbers(line, row, columns) for line, row in cells]).reshape(-1, len(columns)).T)
     )
@@ -83,6 +84,16 @@ def _columns(names: list[str]) -> dict[str, int]:
     if twice := next((name for name, columns in found.items() if len(columns) > 1), None):
         raise InputError("columns {} and {} could both be {}; remove one".format(*np.add(found[twice][:2], 1), twice))
     return {name: columns[0] for name, columns in found.items() if columns}
+
+
+def _check_commas(cells: list[tuple[int, list[str]]], mark: str, axes: int) -> None:
+    """A comma in a number is a decimal one, unless it or a point may group thousands."""
+    if commas := [(line, text) for line, row in cells for text in row if "," in text]:
+        grouped = all(re.fullmatch(r"\s*-?[1-9][0-9]{0,2},[0-9]{3}\s*", text) for _, text in commas)
+        if any("." in text for _, row in cells for text in row) or (
+            grouped and mark != ";" and len(commas) < 0.9 * axes * len(cells)
+        ):
+            raise InputError("line {} has {!r}, and thousands may be grouped; save plain numbers".format(*commas[0]))
 
 
 def _numbers(line: int, row: list[str], columns: dict[str, int]) -> list[float]:
