@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from cellpipe import InputError
-from cellpipe.model import Grid, Sequence
+from cellpipe.model import Grid, Objects, Sequence
 from cellpipe.model.runs import overlaps, shifted
 from cellpipe.model.track_table import violations
 
@@ -75,3 +75,8 @@ def test_limits(monkeypatch):
     monkeypatch.setattr("cellpipe.model.sequence.MAX_OBJECTS", 2)
     with pytest.raises(InputError, match="frame 0 has 3 objects"):
         Sequence.from_array(np.array([[[1, 2, 3]]]))
+
+
+def test_a_segmenters_noise_is_not_refused_as_a_raw_image():
+    noise = np.random.default_rng(0).integers(1, 50, (64, 64))
+    assert len(Objects.of_frame(noise, Grid(noise.shape, range(1)))) == 49

@@ -83,6 +83,7 @@ def test_filters_are_scipys_away_from_the_sides():
     )
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("shape", [(60, 60), (9, 25, 25)])
 def test_the_watershed_has_a_piece_for_each_high_peak(shape):
     height = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=shape), 2).astype(np.float32)

@@ -252,8 +252,8 @@ def main_for(options: type[Options], run: Callable[[Options], str | None]) -> Ca
             if (line := run(chosen)) and not chosen.quiet:
                 _say(line)
         except InputError as error:
-            status = 2
             _say(str(error))
+            sys.exit(2)
         except BrokenPipeError:
             status = 128 + signal.SIGPIPE
         except OSError as error:

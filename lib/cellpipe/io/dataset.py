@@ -120,7 +120,7 @@ def read_outlines(folder: Path, grid: Grid, reading: Reading) -> Outlines:
                 raise InputError(f"it lies outside the movie, which has {grid.span} of shape {grid.shape}")
             shape = grid.shape if z < 0 else grid.shape[-2:]
             labels = ctc.decode_frame(tree.read(name), Layout("ZYX"[-len(shape) :], shape), "the movie")
-            return encode(labels, grid.numbers.index(number) * grid.voxels + max(z, 0) * plane_size)
+            return encode(labels, grid.numbers.index(number) * grid.voxels + max(z, 0) * plane_size, check=True)
 
     masks = Sequence.from_runs(grid, ordered_map(runs, files, grid.threads(reading.workers)))
     if grid.ndim == 2:

@@ -85,7 +85,7 @@ class Source:
             with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
                 for slab in self.slabs(t):
                     for part in np.array_split(slab, min(len(slab), 1 + slab.size // 2**26)):
-                        tables.append(encode(part, offset))
+                        tables.append(encode(part, offset, check=True))
                         offset += part.size
             return Runs.concatenate(tables)
 

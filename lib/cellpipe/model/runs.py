@@ -44,8 +44,10 @@ class Runs(NamedTuple):
         return Runs(*map(np.concatenate, zip(empty, *tables)))
 
 
-def encode(labels: np.ndarray, offset: int = 0) -> Runs:
+def encode(labels: np.ndarray, offset: int = 0, check: bool = False) -> Runs:
     """The runs of a label image, owned by their labels. `offset` is the flat index of its first pixel.
+
+    A user's image needs the `check` that it is a label image at all.
 
     >>> encode(np.array([[0, 4, 4], [4, 0, 9]])).start
     array([1, 3, 5])
@@ -57,7 +59,8 @@ def encode(labels: np.ndarray, offset: int = 0) -> Runs:
     value = flat[start]
     filled = value != 0
     runs = Runs(start[filled] + offset, np.diff(start, append=flat.size)[filled].astype(np.int32), value[filled])
-    _check_labels(runs, labels)
+    if check:
+        _check_labels(runs, labels)
     return runs._replace(owner=runs.owner.astype(np.int64))
 
 

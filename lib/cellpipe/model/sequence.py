@@ -45,14 +45,14 @@ class Sequence:
         return cls(objects, given_labels=np.concatenate(labels)[origin])
 
     @classmethod
-    def from_array(cls, masks: np.ndarray, spacing: tuple[float, ...] = ()) -> "Sequence":
+    def from_array(cls, masks: np.ndarray, spacing: tuple[float, ...] = (), check: bool = True) -> "Sequence":
         """The objects of a (t, [z,] y, x) label array.
 
         >>> Sequence.from_array(np.array([[[7, 7, 0, 2]], [[0, 7, 0, 0]]])).objects.area
         array([2, 1, 1])
         """
         grid = Grid(masks.shape[1:], range(len(masks)), spacing)
-        return cls.from_runs(grid, (encode(frame, t * grid.voxels) for t, frame in enumerate(masks)))
+        return cls.from_runs(grid, (encode(frame, t * grid.voxels, check) for t, frame in enumerate(masks)))
 
     @property
     def grid(self) -> Grid:

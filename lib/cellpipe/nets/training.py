@@ -148,7 +148,8 @@ class Training:
 def _compared(network: Network, crops: Batch) -> tuple[Objects, ...]:
     """The true cells of the crops, the predicted ones, and the pixels that are neither cell nor background."""
     found = np.stack([network.segment(next(predict_maps(network, [image]))) for image in crops.images[0]])
-    return tuple(Sequence.from_array(a).objects for a in (crops.labels[0].clip(0), found, crops.labels[0] == UNSURE))
+    movies = crops.labels[0].clip(0), found, crops.labels[0] == UNSURE
+    return tuple(Sequence.from_array(movie, check=False).objects for movie in movies)
 
 
 def outline_shift(network: Network, crops: Batch) -> tuple[int, ...]:

@@ -18,7 +18,7 @@ WEIGHTS = {"instance": 1, "variance": 10, "seed": 1, "track": 1}
 
 def windows(labels: np.ndarray, before: np.ndarray, margin: np.ndarray) -> dict[str, Any]:
     """Each cell's box with a `margin`, for a batch's `labels` and `before`. Cells of the later frames come first."""
-    masks = Sequence.from_array(labels.reshape(-1, *labels.shape[2:]).clip(0))
+    masks = Sequence.from_array(labels.reshape(-1, *labels.shape[2:]).clip(0), check=False)
     cells, label = masks.objects, masks.labels
     low, high = np.maximum(cells.box[0] - margin, 0), np.minimum(cells.box[1] + margin, cells.grid.shape)
     size, later = (high - low).prod(axis=1), int(cells.bounds[labels.shape[1]])
