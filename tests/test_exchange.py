@@ -180,6 +180,7 @@ def test_trackers_link_points(tracker, movie):
     found = {tuple(graph.nodes[node]["row"] - 1 for node in edge) for edge in graph.edges}
     assert len(graph) == len(truth.objects) and len(found & links(truth)) > 0.95 * len(links(truth))
     assert len(links(read_sequence("out.geff"))) == len(found)
+    assert "no images" in refusal("segment-classic in.csv -o folder")
     assert "only points" in refusal(f"{tracker} in.csv -o folder")
 
 

@@ -17,6 +17,8 @@ from cellpipe.model import Grid, Sequence
 def open_source(path: str | Path, reading: Reading = Reading()) -> Source:  # noqa: B008
     """Open a file or a folder in any format of docs/formats.md, or "-" for standard input."""
     source = _open(str(path), reading)
+    if source.is_points and not reading.masks:
+        raise InputError(f"{source.name}: holds points, and no images; give the microscope's frames")
     if reading.spacing is None or source.is_points:
         return source
     with blame(source.name):
@@ -35,6 +37,8 @@ def _open(name: str, reading: Reading) -> Source:
         tree = Tree.of_folder(path)
     elif path.suffix.lower() in (".tif", ".tiff", ".btf"):
         return stack.open_stack(path, reading)
+    elif path.name.lower() in ctc.TRACK_FILES:
+        raise InputError(f"{name}: lists tracks without their masks; give the folder that it lies in")
     elif path.suffix.lower() in (".xml", ".csv", ".tsv", ".txt"):
         return _open_graph(path, reading)
     else:

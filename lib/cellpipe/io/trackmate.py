@@ -64,10 +64,11 @@ def read(path: Path, reading: Reading, read_masks: Callable[[str | Path], Sequen
     graph = Graph(table[:, 0].astype(int), table[:, 1], table[:, 2:], np.array(kept, float).astype(int).reshape(-1, 2))
     image = about.get("ImageData", {})
     name = Path(image.get("filename", "")).name
-    places = [path.with_name(f"LblImg_{Path(name).stem}.tif"), labels_beside(path)]
-    if name.endswith(".labels.tif") or about.get("DetectorSettings", {}).get("DETECTOR_NAME") == "LABEL_IMAGE_DETECTOR":
+    places, detector = [path.with_name(f"LblImg_{Path(name).stem}.tif")], about.get("DetectorSettings", {})
+    if detector.get("DETECTOR_NAME") == "LABEL_IMAGE_DETECTOR" and name:
         places.insert(0, path.with_name(name))
-    if not (labels := reading.labels or next(filter(Path.is_file, places), None)):
+    ours = path.with_name(name) if name.endswith(".labels.tif") else None
+    if not (labels := reading.labels or ours or next(filter(Path.is_file, places), None)):
         return graph.as_points(reading.spacing or ())
     masks, sides = read_masks(labels), [float(image.get(side, 1)) for side in _SIDES]
     if not masks.grid.unit and set(masks.grid.spacing) == {1}:
