@@ -21,7 +21,7 @@ class Spec:
     crop : the side, in y and x, of the training crops.
     radius : of the typical cell.
     extent, step : how far nearly all pixels lie from their cell's centre, and nearly all cells from their predecessor.
-    smallest : the fewest voxels of a predicted cell: half the annotated ones' first percentile, or 3 % of their median.
+    smallest : the fewest voxels of a predicted cell: half the annotated ones' first percentile; more in 3D.
     contrast : the least ratio of a frame's intensity range to its noise (`intensity.normalised`).
     shift : how many pixels in y and x the outlines lie off the images. Flipped crops cannot teach that.
     width : the channels of the first layer, for a network that has a choice; else 0.
@@ -63,6 +63,6 @@ class Spec:
             radius=radius,
             extent=float(np.quantile(np.concatenate(extents), 0.999)),
             step=float(np.quantile(np.concatenate([[0], *steps]), 0.999)),
-            smallest=max(1, int(rare / 2), int(0.03 * typical)),
+            smallest=max(1, int(rare / 2), 0 if flat else int(typical / 10)),
             contrast=min(0.5 * span / max(noise, 1e-3 * span, 1e-30) for _, span, noise in samples),
         )
