@@ -63,7 +63,7 @@ def robustness_plot(rows: list[dict[str, Any]], form: str) -> bytes:
                 runs = [
                     [r[measure] for r in own if r["fraction"] == f and r.get(measure) is not None] for f in fractions
                 ]
-                x = np.arange(len(fractions)) + 0.5 * (number / len(trackers) - 0.5)
+                x = np.arange(len(fractions)) + 0.12 * (number / len(trackers) - 0.5)
                 medians = [np.median(scores) if scores else np.nan for scores in runs]
                 axes.plot(x, medians, "+-", color=f"C{number}", lw=1.2, label=tracker)
                 axes.plot(np.repeat(x, list(map(len, runs))), np.concatenate(runs), ".", color=f"C{number}", alpha=0.3)
