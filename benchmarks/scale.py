@@ -48,7 +48,7 @@ COMMANDS = {
 def timed(line):
     """The fastest of up to three runs."""
     runs = []
-    while not runs or (len(runs) < 3 and runs[0][0] < 5):
+    while not runs or (len(runs) < 3 and runs[0][0] < 2):
         subprocess.run("rm -rf out out.*", shell=True, check=True)
         runs.append(measure(["bash", "-o", "pipefail", "-c", line]))
     return "{0:.2f} s, {2:.0f} MB".format(*min(runs))
