@@ -148,3 +148,10 @@ def test_more_than_65535_tracks_never_wrap():
         assert len(read_sequence(name).lineage.tracks) == 72_000
     assert ".zarr" in refusal("convert-tracks out.zarr -o out")
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("name", ["out.zarr", "out.tar", "out.tif"])
+def test_our_own_masks_are_read_however_noisy(name):
+    noise = Sequence.from_array(np.random.default_rng(0).integers(1, 50, (2, 64, 64)), check=False)
+    write_sequence(noise, name)
+    assert_same(read_sequence(name), noise)

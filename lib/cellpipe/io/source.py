@@ -58,6 +58,7 @@ class Source:
     ----------
     slabs : gives frame t, whole or cut along its first axis.
     tracks : the rows (label, first frame, last frame, parent), if the movie has a lineage.
+    ours : whether we wrote it, so that its frames are masks however noisy they look.
     """
 
     name: str
@@ -67,6 +68,7 @@ class Source:
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     link_columns: dict[str, np.ndarray] = field(default_factory=dict)
     history: tuple[str, ...] = ()
+    ours: bool = False
 
     @property
     def is_points(self) -> bool:
@@ -85,7 +87,7 @@ class Source:
             with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
                 for slab in self.slabs(t):
                     for part in np.array_split(slab, min(len(slab), 1 + slab.size // 2**26)):
-                        tables.append(encode(part, offset, check=True))
+                        tables.append(encode(part, offset, check=not self.ours))
                         offset += part.size
             return Runs.concatenate(tables)
 

@@ -68,7 +68,7 @@ def open_stack(path: Path, reading: Reading) -> Source:
     if not record:
         return source
     tracks = np.array(record["tracks"], np.int64).reshape(-1, 4) if record["tracked"] else None
-    return replace(source, tracks=tracks, history=tuple(record["history"]))
+    return replace(source, tracks=tracks, history=tuple(record["history"]), ours=True)
 
 
 def _check_whole(file: tifffile.TiffFile) -> None:

@@ -184,7 +184,7 @@ def open_store(tree: Tree) -> Source:
         grid = provenance.recorded_grid(record)
         checksums = document(MANIFEST)["attributes"]["crc32"]
         depth = document("0/zarr.json")["chunk_grid"]["configuration"]["chunk_shape"][1]
-        source = Source(tree.name, grid, slabs, history=tuple(record["history"]))
+        source = Source(tree.name, grid, slabs, history=tuple(record["history"]), ours=True)
         if not (record["tracked"] or any(name.startswith(f"{graph}nodes") for name in checksums)):
             return source
         geff = document(f"{graph}zarr.json")["attributes"]["geff"]
