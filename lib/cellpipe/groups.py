@@ -108,6 +108,11 @@ def batches(weight: np.ndarray, budget: int) -> Iterator[slice]:
     return map(slice, cuts, [*cuts[1:], len(weight)])
 
 
+def spread(first: int, stop: int, count: int) -> list[int]:
+    """Up to `count` evenly spaced frames."""
+    return np.unique(np.linspace(first, stop - 1, max(count, 1)).round()).astype(int).tolist()
+
+
 def roots(parent: np.ndarray) -> np.ndarray:
     """The node at the end of each node's chain of parents, where -1 means no parent."""
     root = np.where(parent < 0, np.arange(len(parent)), parent)

@@ -41,16 +41,12 @@ def _write_stream(sequence: Sequence, path: Path, workers: int) -> None:
         stream.write(store.members(sequence, workers), file)
 
 
-def _write_store(sequence: Sequence, path: Path, workers: int) -> None:
-    write_tree(store.members(sequence, workers), path)
+def _write_store(sequence: Sequence, path: Path, workers: int, graph: str = store.GEFF) -> None:
+    write_tree(store.members(sequence, workers, graph), path)
 
 
 def _write_result(sequence: Sequence, path: Path, workers: int) -> None:
     write_tree(ctc.members(sequence, workers), path)
-
-
-def _write_geff(sequence: Sequence, path: Path, workers: int) -> None:
-    write_tree(store.members(sequence, workers, graph=""), path)
 
 
 class _Format(NamedTuple):
@@ -63,7 +59,7 @@ class _Format(NamedTuple):
 _FOLDER = _Format(_write_result, _is_result, ctc.HIGHEST_LABEL)
 _FORMATS = {
     ".zarr": _Format(_write_store, _is_store),
-    ".geff": _Format(_write_geff, _is_store, takes_points=True),
+    ".geff": _Format(partial(_write_store, graph=""), _is_store, takes_points=True),
     ".tar": _Format(_write_stream, _is_stream, takes_points=True),
     ".tif": _Format(stack.write, _is_stack),
     ".tiff": _Format(stack.write, _is_stack),

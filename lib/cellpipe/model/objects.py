@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cellpipe.groups import batches, expand, heads, largest
+from cellpipe.groups import batches, expand, heads, largest, total
 from cellpipe.model.grid import Grid
 from cellpipe.model.runs import Runs, coordinates, encode, paint
 
@@ -156,10 +156,8 @@ class Objects:
         for part in batches(runs.length, 1 << 20):
             _, length, owner = some = runs.rows(part)
             value = np.nan_to_num(flat[some.pixels()[0] - first].astype(float), copy=False, posinf=0, neginf=0)
-            for row, power in zip(sums, (value, value * value)):
-                row += np.bincount(
-                    owner - self.bounds[t], np.add.reduceat(power, np.cumsum(length) - length), len(area)
-                )
+            by_run = np.add.reduceat([value, value * value], np.cumsum(length) - length, axis=1)
+            sums += total(owner - self.bounds[t], by_run.T, len(area)).T
         mean, square = sums / area
         return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1)
 

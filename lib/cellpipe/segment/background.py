@@ -6,17 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from cellpipe.groups import spread
 from cellpipe.model import Grid
 from cellpipe.parallel import ordered_map
 from cellpipe.segment.filters import variance
 from cellpipe.segment.settings import Segmenting
 
 MOST_FRAMES, MOST_VOXELS = 100, 1 << 28  # of a sample
-
-
-def spread(first: int, stop: int, count: int) -> list[int]:
-    """Up to `count` evenly spaced frames."""
-    return np.unique(np.linspace(first, stop - 1, max(count, 1)).round()).astype(int).tolist()
 
 
 def finite(image: np.ndarray) -> np.ndarray:

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.groups import components, pairs
+from cellpipe.groups import components, pairs, spread
 from cellpipe.masks.edit import merge
 from cellpipe.model import Grid, Objects, Runs
 from cellpipe.model.runs import coordinates, overlaps
 from cellpipe.parallel import Workers, local_threads, ordered_map
 from cellpipe.segment import stages, template
-from cellpipe.segment.background import Backdrop, finite, spread
+from cellpipe.segment.background import Backdrop, finite
 from cellpipe.segment.estimate import estimate
 from cellpipe.segment.settings import Segmenting
 from cellpipe.segment.stages import Work

@@ -11,11 +11,12 @@ import numpy as np
 
 from cellpipe import InputError
 from cellpipe.filter import in_field, some_frames
+from cellpipe.groups import spread
 from cellpipe.metrics import Evaluation
 from cellpipe.metrics.matching import jaccard
 from cellpipe.model import Objects, Outlines, Sequence, Truth
 from cellpipe.parallel import Workers, ordered_map
-from cellpipe.segment.background import finite, spread
+from cellpipe.segment.background import finite
 from cellpipe.segment.movie import Segmenter
 from cellpipe.segment.settings import Segmenting
 from cellpipe.segment.stages import STAGES, Work

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cellpipe.groups import spread
 from cellpipe.model import Runs, Sequence
 from cellpipe.model.runs import coordinates
 
@@ -32,7 +33,7 @@ class Screen:
     @property
     def samples(self) -> list[int]:
         """A few frames from all over the movie."""
-        return np.unique(np.linspace(0, self.sequence.grid.frames - 1, 5).round()).astype(int).tolist()
+        return spread(0, self.sequence.grid.frames, 5)
 
     def placed(self, centroid: np.ndarray) -> np.ndarray:
         """The (y, x) of centroids, where the first pixel reaches from 0 to 1."""
