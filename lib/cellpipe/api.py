@@ -85,8 +85,7 @@ def evaluate(result: Masks, truth: Masks, metrics: Iterable[str] = MEASURES) -> 
         reference = read_truth(truth, found.grid)
     else:
         reference = Truth.complete(masks := with_masks(_labels_as_tracks(truth), "the truth"))
-        masks.grid.frames_in(found.grid, "the result")
-        found.grid.frames_in(masks.grid, "the truth")
+        masks.grid.must_equal("the truth", found.grid, "the result")
     if unknown := set(metrics := list(metrics)) - set(MEASURES):
         raise InputError(f"there is no measure {min(unknown)}; choose from {', '.join(MEASURES)}")
     return Evaluation(found, reference).scores(metrics)

@@ -31,6 +31,5 @@ def track_with(command: str, images: str | None, seconds: float | None, masks: S
         result = read_sequence(paths["output"])
     if result.lineage is None:
         raise InputError("it wrote no res_track.txt")
-    masks.grid.frames_in(result.grid, "its result")
-    result.grid.frames_in(masks.grid, "its input")
+    masks.grid.must_equal("its input", result.grid, "its result")
     return result

@@ -117,11 +117,10 @@ class Loaded(Source):
 
     @classmethod
     def of(cls, name: str, sequence: Sequence) -> "Loaded":
-        return cls(name, sequence.grid, lambda t: [sequence.objects.paint(sequence.labels, t)], sequence=sequence)
+        objects, labels = sequence.objects, sequence.labels
+        return cls(
+            name, sequence.grid, lambda t: [objects.paint(labels, t)], columns=objects.columns, sequence=sequence
+        )
 
     def masks(self, workers: int) -> Sequence:
         return replace(self.sequence, objects=replace(self.sequence.objects, grid=self.grid))
-
-    @property
-    def is_points(self) -> bool:
-        return self.sequence.is_points

@@ -81,6 +81,11 @@ class Grid:
                 raise InputError(f"{name} lacks frame {number}: it has {other.span}, not {self.span}")
         return [other.numbers.index(number) for number in self.numbers]
 
+    def must_equal(self, own_name: str, other: "Grid", name: str) -> None:
+        """Refuse a grid, called `name`, with another shape or other frames than ours."""
+        self.frames_in(other, name)
+        other.frames_in(self, own_name)
+
     @property
     def span(self) -> str:
         """The frame numbers in words."""
