@@ -4,12 +4,14 @@ import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from cellpipe.io import read_sequence, write_sequence
+from cellpipe import InputError
+from cellpipe.io import atomic, read_sequence, sequence_writer, write_sequence
 from movies import BASE_TRACKS, assert_same, base, random_sequence, save
 from shell import ENVIRONMENT, refusal, run
 
@@ -60,6 +62,45 @@ def test_of_two_jobs_with_one_output_one_wins_whole(name, options):
     (winner,) = (i for i in said if np.array_equal(*(read_sequence(n).to_array() for n in (name, f"{int(i)}.tar"))))
     assert_same(read_sequence(name), read_sequence(f"{int(winner)}.tar"))
     assert (options or len(said) == 1) and listing() == ["0.tar", "1.tar", name]
+
+
+@pytest.mark.parametrize("name", ["out", "out.tif", "out.csv", "out.xml"])
+def test_a_job_that_finishes_during_anothers_rename_is_refused(name, monkeypatch):
+    rename = os.replace
+    monkeypatch.setattr(os, "replace", lambda *paths: (time.sleep(0.3), rename(*paths)))
+    saves = [sequence_writer(name) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(save, random_sequence(seed)) for seed, save in enumerate(saves)]
+    (winner,) = (job.result() for job in jobs if not job.exception())
+    assert any(isinstance(job.exception(), InputError) and "--force" in str(job.exception()) for job in jobs)
+    assert np.allclose(np.sort(read_sequence(name).place, axis=0), np.sort(winner.place, axis=0), atol=1e-3)
+
+
+@pytest.mark.parametrize("fatal", range(4))
+def test_the_parts_of_an_output_are_never_of_two_runs(fatal, monkeypatch):
+    def contents():
+        return {(path.name, path.read_bytes()) for path in Path().glob("out.*")}
+
+    def rename(*paths, real=os.replace):
+        real(*paths)
+        seen.append(contents())
+        if len(seen) == fatal + 1:
+            raise KeyboardInterrupt
+
+    write_sequence(random_sequence(0), "out.xml")
+    old, seen = contents(), []
+    monkeypatch.setattr(os, "replace", rename)
+    with pytest.raises(KeyboardInterrupt):
+        write_sequence(random_sequence(1), "out.xml", force=True)
+    assert contents() == old and listing() == ["out.labels.tif", "out.xml"]
+    assert all(state <= old or not state & old for state in seen)
+
+
+def test_a_killed_jobs_lock_only_delays_the_next(monkeypatch):
+    monkeypatch.setattr(atomic, "LONGEST_TURN", 0.05)
+    os.mkdir(".out.tif.lock")
+    write_sequence(random_sequence(0), "out.tif")
+    assert listing() == ["out.tif"]
 
 
 def test_no_command_writes_to_its_input():

@@ -68,13 +68,13 @@ def _trainings(options: Options, names: list[str], data: Path) -> dict[str, tupl
 
 
 def _install(texts: dict[str, str], folder: Path, force: bool) -> None:
-    from cellpipe.io.atomic import Output
+    from cellpipe.io.atomic import Output, staged
 
     changed = [
         name for name, text in texts.items() if not (folder / name).is_file() or (folder / name).read_text() != text
     ]
     for output in [Output(folder / name, Path.is_file, force) for name in changed]:
-        with output.staged() as path:
+        with staged(output) as (path,):
             path.write_text(texts[output.path.name])
             path.chmod(0o755 if output.path.suffix == ".sh" else 0o644)
 
@@ -111,9 +111,9 @@ def run(options: Options) -> str:
     texts = shared_files() | {script: entry_script(options.benchmark, *run) for script, run in runs.items()}
     _install(texts | {script: text for script, (text, _) in trainings.items()}, root / "SW", options.force)
     if options.image:
-        from cellpipe.io.atomic import Output
+        from cellpipe.io.atomic import Output, staged
 
-        with Output(root / "SW/cellpipe.sif", Path.is_file, options.force).staged() as path:
+        with staged(Output(root / "SW/cellpipe.sif", Path.is_file, options.force)) as (path,):
             shutil.copy(options.image, path)
     for (name, nn), end in product(sequences, ("", "_ERR_SEG", "_GT")):
         if (source := data / name / (nn + end)).is_dir() and not (link := root / name / source.name).exists():

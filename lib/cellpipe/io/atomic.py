@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from cellpipe import InputError
 from cellpipe.io.tree import Members
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
+LONGEST_TURN = 30.0  # seconds; a lock that stands for longer was left by a killed job
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,16 @@ class Output:
     inputs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        self._check()
+        self.check()
         above = next(folder for folder in self.path.resolve().parents if folder.exists())
         if not (above.is_dir() and os.access(above, os.W_OK)):
             raise InputError(f"{self.path}: {above} is no folder that can be written to; choose another output")
 
-    def _check(self) -> bool:
-        """Whether something stands in the way, which may be replaced."""
+    def check(self) -> None:
+        """Refuse a place that holds what may not be replaced."""
         path = self.path.resolve()
         if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-            return False
+            return
         for given in (Path(name).resolve() for name in self.inputs if name != "-"):
             if given.is_relative_to(path) or path.is_relative_to(given):
                 raise InputError(f"{self.path}: is an input of this command; choose another output")
@@ -48,31 +50,71 @@ class Output:
             raise InputError(f"{self.path}: exists, and holds what this command does not write; choose another output")
         if not self.force:
             raise InputError(f"{self.path}: exists; add --force to replace it")
-        return True
-
-    @contextmanager
-    def staged(self) -> Iterator[Path]:
-        """A hidden path beside the output, which takes its place if the block ends without an error."""
-        path = self.path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=f".{path.name[:64]}.", suffix=".partial", dir=path.parent))
-        new, old = stage / "new", stage / "old"
-        try:
-            yield new
-            # Of two jobs that make one folder, the later then fails to rename its own.
-            if (self._check() or new.is_file()) and path.is_dir():
-                path.rename(old)
-            new.replace(path)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) from None
-        finally:
-            if old.exists() and not path.exists():
-                old.rename(path)
-            shutil.rmtree(stage, ignore_errors=True)
 
     def write(self, data: bytes) -> None:
-        with self.staged() as path:
+        with staged(self) as (path,):
             path.write_bytes(data)
+
+
+@contextmanager
+def staged(*outputs: Output) -> Iterator[list[Path]]:
+    """Hidden paths beside the outputs. If the block ends without an error they take their places, all or none."""
+    places = [output.path.resolve() for output in outputs]
+    with ExitStack() as stack:
+        stages = []
+        for place in places:
+            place.parent.mkdir(parents=True, exist_ok=True)
+            stages.append(Path(tempfile.mkdtemp(prefix=f".{place.name[:64]}.", suffix=".partial", dir=place.parent)))
+            stack.callback(shutil.rmtree, stages[-1], ignore_errors=True)
+        try:
+            yield [stage / "new" for stage in stages]
+            with _turn(places[0]):
+                for output in outputs:
+                    output.check()
+                _swap(stages, places)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(outputs[0].path)) from None
+
+
+@contextmanager
+def _turn(place: Path) -> Iterator[None]:
+    """Keep other jobs from filling a place between our look at it and our rename.
+
+    The lock is a folder, because mkdir is exclusive across a cluster's nodes, and flock often is not.
+    """
+    lock, deadline = place.with_name(f".{place.name[:64]}.lock"), time.monotonic() + LONGEST_TURN
+    while time.monotonic() < deadline:
+        try:
+            lock.mkdir()
+            break
+        except FileExistsError:
+            time.sleep(0.01)
+    try:
+        yield
+    finally:
+        shutil.rmtree(lock, ignore_errors=True)
+
+
+def _swap(stages: list[Path], places: list[Path]) -> None:
+    """Rename each stage's "new" to its place, or leave the places as they were.
+
+    All the old parts leave first, so that even SIGKILL cannot set an old part beside a new one.
+    """
+    moves = [(stage / "new", place) for stage, place in zip(stages, places)]
+    if len(places) == 1 and moves[0][0].is_file() and not places[0].is_dir():
+        os.replace(*moves[0])
+        return
+    moves[:0] = [(place, stage / "old") for stage, place in zip(stages, places) if place.exists()]
+    begun = []
+    try:
+        for move in moves:
+            begun.append(move)
+            os.replace(*move)
+    except BaseException:
+        for source, target in reversed(begun):
+            if target.exists() and not source.exists():
+                os.replace(target, source)
+        raise
 
 
 def write_tree(members: Members, folder: Path) -> None:

@@ -10,7 +10,7 @@ import tifffile
 
 from cellpipe import InputError
 from cellpipe.io import ctc, tiff
-from cellpipe.io.atomic import Output, write_tree
+from cellpipe.io.atomic import Output, staged, write_tree
 from cellpipe.io.axes import Layout
 from cellpipe.io.readers import frames_for, open_images, open_source, read_sequence, with_masks
 from cellpipe.io.source import Reading, blame
@@ -44,8 +44,7 @@ def open_truth(path: str | Path, reading: Reading) -> Callable[[Grid], Truth]:
 
     def truth_for(grid: Grid) -> Truth:
         if markers is not None:
-            markers.grid.frames_in(grid, f"the result for {tra}")
-            grid.frames_in(markers.grid, str(tra))
+            markers.grid.must_equal(str(tra), grid, f"the result for {tra}")
             if seg == tra:
                 return Truth.complete(markers)
         return Truth(markers, read_outlines(seg, markers.grid if markers else grid, reading) if seg else None)
@@ -75,8 +74,7 @@ def read_annotated(
         found = read_outlines(folders[0], truth.grid, reading).masks if folders else truth
     else:
         found = read_sequence(masks, reading)
-        truth.grid.frames_in(found.grid, masks)
-        found.grid.frames_in(truth.grid, str(tra))
+        truth.grid.must_equal(str(tra), found.grid, masks)
     return truth, found.objects, frames_for(open_images(pictures, reading), truth.grid) if pictures else None
 
 
@@ -148,7 +146,7 @@ def dataset_writer(
 
     def write(sequence: Sequence, image: Callable[[int], np.ndarray]) -> None:
         sequence = fitted(sequence, ctc.HIGHEST_LABEL, str(folder))
-        with images.staged() as raw, truth.staged() as annotations:
+        with staged(images, truth) as (raw, annotations):
             write_tree(ctc.frame_members(sequence.grid, image, "t", workers), raw)
             for name, data in ctc.members(sequence, workers, "man_track", "man_track.txt"):
                 copies = [f"TRA/{name}"] + [f"SEG/{name.replace('track', 'seg')}"] * ctc.is_tiff(name)

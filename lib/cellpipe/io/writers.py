@@ -3,14 +3,13 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from cellpipe import InputError
 from cellpipe.io import ctc, spreadsheet, stack, store, stream
-from cellpipe.io.atomic import STANDARD_OUTPUT, Output, starts, write_tree
+from cellpipe.io.atomic import STANDARD_OUTPUT, Output, staged, starts, write_tree
 from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
 
@@ -64,9 +63,24 @@ _FORMATS = {
     ".tif": _Format(stack.write, _is_stack),
     ".tiff": _Format(stack.write, _is_stack),
     ".csv": _Format(spreadsheet.write, spreadsheet.is_ours, 2**63 - 1, takes_points=True),
-    ".xml": _Format(partial(stack.write, imagej=True), _is_stack, 2**24),  # its label image; see `sequence_writer`
+    ".xml": _Format(partial(stack.write, imagej=True), _is_stack, 2**24),  # its label image; see `_parts`
 }
 _NOT_WRITTEN = (".gz", ".zip", ".html", ".txt", ".tsv", ".xlsx", ".json")
+
+
+def _parts(path: Path, suffix: str) -> dict[Path, _Format]:
+    """The files that make up an output. A TrackMate model has its label image beside it."""
+    if suffix != ".xml":
+        return {path: _FORMATS.get(suffix, _FOLDER)}
+    from cellpipe.io import trackmate
+
+    labels = trackmate.labels_beside(path)
+
+    def write_model(sequence: Sequence, place: Path, workers: int) -> None:
+        with place.open("w", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in trackmate.lines(sequence, labels.name))
+
+    return {path: _Format(write_model, trackmate.is_ours), labels: _FORMATS[suffix]}
 
 
 def names_a_folder(target: str) -> bool:
@@ -103,22 +117,16 @@ def sequence_writer(
     suffix, inputs = Path(target).suffix.lower(), tuple(inputs)
     if suffix in _NOT_WRITTEN:
         raise InputError(f"{target}: {suffix} files are not written; name a CTC folder or {', '.join(_FORMATS)}")
-    kind, path, model = _FORMATS.get(suffix, _FOLDER), Path(target), None
-    if suffix == ".xml":
-        from cellpipe.io import trackmate
-
-        path, model = trackmate.labels_beside(path), Output(path, trackmate.is_ours, force, inputs)
-    output = Output(path, kind.replaceable, force, inputs)
+    parts = _parts(Path(target), suffix)
+    outputs = [Output(path, kind.replaceable, force, inputs) for path, kind in parts.items()]
 
     def save(sequence: Sequence) -> Sequence:
-        if sequence.is_points and not kind.takes_points:
+        if sequence.is_points and not all(kind.takes_points for kind in parts.values()):
             raise InputError(f"{target}: would hold masks, but the input has only points; name a .csv or a .geff")
-        sequence = fitted(sequence, kind.highest_label, str(target))
-        with ExitStack() as stages:
-            if model:
-                with stages.enter_context(model.staged()).open("w", encoding="utf-8") as file:
-                    file.writelines(f"{line}\n" for line in trackmate.lines(sequence, path.name))
-            kind.write(sequence, stages.enter_context(output.staged()), workers)
+        sequence = fitted(sequence, min(kind.highest_label for kind in parts.values()), str(target))
+        with staged(*outputs) as paths:
+            for kind, path in zip(parts.values(), paths):
+                kind.write(sequence, path, workers)
         return sequence
 
     return save
