@@ -47,5 +47,11 @@ def test_true_maps_give_the_true_masks(movie, least):
     assert Evaluation(found, Truth.complete(truth)).scores(["SEG"])["SEG"] > least
 
 
+@pytest.mark.parametrize(("valley", "cells"), [(0.6, 2), (0.9, 1)])
+def test_a_seed_is_split_at_a_deep_valley_only(valley, cells):
+    cell = np.tile(np.interp(np.arange(41), [0, 10, 20, 30, 40], [0.1, 1, valley, 1, 0.1]), (8, 1))
+    assert masks_of(np.ones_like(cell), cell, np.zeros_like(cell), 3).max() == cells
+
+
 def test_the_full_width_has_the_published_size():
     assert round(sum(weights.numel() for weights in DistanceNet(replace(SPEC, width=64)).parameters()), -5) == 46.4e6

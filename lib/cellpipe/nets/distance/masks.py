@@ -6,7 +6,8 @@ from cellpipe.segment.regions import label
 from cellpipe.segment.watershed import watershed
 
 FOREGROUND, SEED = 0.5, 0.45
-WAIST = 0.4  # in 3D, a seed is two cells if its area falls and rises again by more than exp(WAIST)
+DIP = 0.2  # a seed is two cells if its level falls and rises again by more than this
+WAIST = 0.5  # the weight in that level of the logarithm of the seed's area in each slice
 _TOP = 2  # a height above every cell distance
 
 
@@ -17,15 +18,16 @@ def masks_of(foreground: np.ndarray, cell: np.ndarray, neighbour: np.ndarray, sm
     distance. Foreground that no seed reaches is a cell of its own, if it has `smallest` voxels.
     """
     mask = foreground > FOREGROUND
-    height, border = cell[mask], np.tan(neighbour[mask] ** 2)
+    height = cell[mask]
+    level = height - np.minimum(np.tan(neighbour[mask] ** 2), 1)
     high = np.zeros(mask.shape, bool)
-    high[mask] = height - np.where(border < 0.05, 0, np.minimum(border, 1)) > SEED
+    high[mask] = level > SEED
     seed = label(high, across=False)[mask]
     area = np.bincount(seed, minlength=2)
     real = (seed > 0) & (area[seed] > max(area[1:].mean() / 10, 4))
     landscape = np.zeros(mask.shape, np.float32)
-    landscape[mask] = np.where(real, _TOP + np.log(area[seed]), height)
-    labels = watershed(mask, landscape, WAIST, _TOP)
+    landscape[mask] = np.where(real, _TOP + level + WAIST * np.log(area[seed]), height)
+    labels = watershed(mask, landscape, DIP, _TOP)
     own = labels[mask]
     labels[mask] = own * (np.bincount(own)[own] >= smallest)
     return labels
