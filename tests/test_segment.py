@@ -99,6 +99,13 @@ def test_nuclei_need_no_parameters(movie):
     assert found["SEG"] > 0.72 and found["DET"] > 0.9
 
 
+@pytest.mark.parametrize("spacing", [(), (2, 1, 1)])
+def test_deep_voxels_without_a_spacing_and_flat_cells_need_no_parameters(spacing):
+    images, truth = nuclei(shape=(12, 128, 128), spacing=(5, 1, 1), cells=10)
+    found = judged(segmented(images, spacing), truth)
+    assert found["SEG"] > 0.72 and found["DET"] > 0.9
+
+
 def test_the_type_and_the_gain_of_the_pixels_do_not_matter():
     images, _ = nuclei()
     assert judged(segmented(images.astype(np.float32) / 4096 - 1), segmented(images))["SEG"] > 0.99

@@ -12,6 +12,7 @@ from cellpipe.segment.watershed import watershed
 SMALL, LARGE, WAIST = 0.13, 0.6, 0.07
 ALPHA = 0.88
 SMALLEST = 0.11  # of a typical cell's size
+FLAT = 1.3  # width over thickness
 NOISES, SHARE = 3.5, 0.1  # the least threshold: in the response's noise, and in a typical cell's response
 
 
@@ -26,24 +27,37 @@ def _level_and_noise(values: np.ndarray) -> tuple[float, float]:
     return level, 1.48 * (level - float(np.median(ordered[ordered <= level])))
 
 
+def _blobs(image: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The blurred image's height over its background, and the mask of its blobs at half their height."""
+    smooth = blur(image, widths)
+    level, noise = _level_and_noise(smooth)
+    height = smooth - level
+    bright = height[height > 5 * noise]
+    cut = max(5 * noise, np.median(bright[bright >= bright.mean() / 2]) / 2) if len(bright) else np.inf
+    return height, regions.filled(height > cut)
+
+
+def _rounding_depth(images: list[np.ndarray], depth: float) -> float:
+    """The voxel depth that makes the blobs round if, at `depth`, they are clearly flat; else 0."""
+    masks = [np.pad(_blobs(image, np.array([0, 1.5, 1.5]))[1], 1) for image in images]
+    along_z, along_y, along_x = (sum(np.count_nonzero(np.diff(m, axis=axis)) for m in masks) for axis in range(3))
+    ratio = along_z / max(np.sqrt(along_y * along_x), 1)
+    return float(ratio) if ratio > FLAT * depth else 0.0
+
+
 def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[float, float] | None:
-    """The typical cell's radius and its brightness over the background, among the blobs at half their height."""
+    """The typical blob's radius and its brightness over the background."""
     radii, heights, areas = [], [], []
     for image in images:
-        smooth = blur(image, sigma / scale)
-        level, noise = _level_and_noise(smooth)
-        bright = smooth[smooth > level + 5 * noise]
-        if not len(bright):
-            continue
-        cut = max(level + 5 * noise, (level + np.median(bright[bright >= bright.mean() / 2 + level / 2])) / 2)
-        labels = regions.label(regions.filled(smooth > cut))
+        height, mask = _blobs(image, sigma / scale)
+        labels = regions.label(mask)
         depth = regions.distance(labels, scale)
         labels = watershed(labels, depth, 1.5)
         own, inside = labels[labels > 0] - 1, labels > 0
         areas.append(np.bincount(own))
         radii.append(np.zeros(len(areas[-1]), np.float32))
         np.maximum.at(radii[-1], own, depth[inside])
-        heights.append(np.bincount(own, smooth[inside] - level) / areas[-1])
+        heights.append(np.bincount(own, height[inside]) / areas[-1])
     if not sum(map(len, areas)):
         return None
     radius, weight = np.concatenate(radii), np.concatenate(areas)
@@ -57,6 +71,8 @@ def estimate(images: list[np.ndarray], scale: np.ndarray, given: dict[str, Any])
     Lengths follow the radius of the largest ball in a typical cell. Intensities are clipped at that cell's, so that
     bright spots cast no shadow. The threshold lies above the background's noise, and at a small share of its response.
     """
+    if len(scale) == 3 and not given.get("voxel_depth") and (depth := _rounding_depth(images, scale[0])):
+        given, scale = given | {"voxel_depth": depth}, np.array([depth, *scale[1:]])
     found = _cells(images, scale, 1.5)
     if found is None:
         return {"threshold": 1.0} | given
