@@ -19,6 +19,7 @@ from cellpipe.model import Outlines, Sequence
 from cellpipe.nets import storage
 from cellpipe.nets.distance import DistanceNet
 from cellpipe.nets.embedtrack import EmbedTrack
+from cellpipe.nets.sampling import Sampler, split_frames
 from cellpipe.nets.tiling import predict_maps, tiles
 from movies import BASE_TRACKS, base, disc, save
 from shell import ENVIRONMENT, refusal, run, scores
@@ -51,6 +52,21 @@ def test_outlines_in_single_slices_are_learnt_from():
     movie = annotated(volumes.__getitem__, truth.markers, [truth.outlines], flat=True)
     assert movie.frames.tolist() == [3 * 5 + 2]
     np.testing.assert_array_equal(movie.labels(17) > 0, volumes[3, 2] > 0)
+
+
+@pytest.mark.parametrize("depth", [(), (8,)])
+def test_crops_favour_touching_cells_and_keep_them_on_their_images(depth):
+    plane = np.zeros((400, 400), np.uint16)
+    for label, (y, x) in enumerate(60 * np.argwhere(np.ones((6, 6))) + 40, 1):
+        plane[y : y + 12, x : x + 12] = label
+    plane[40:52, 52:64] = 99
+    masks = Sequence.from_array(np.broadcast_to(plane, (4, *depth, 400, 400)).copy())
+    movies = [annotated(lambda t: 100.0 * (masks.to_array()[t] > 0), masks, [Outlines.whole(masks)])]
+    ones = (1,) * masks.grid.ndim
+    sampler = Sampler(movies, EmbedTrack(replace(SPEC, scale=ones, shrink=ones, contrast=0)))
+    crops = sampler.batch(split_frames(movies)[0], 100, np.array([*depth, 32, 32]), np.random.default_rng(0), True)
+    assert np.mean((crops.images > 0.5) == (crops.labels > 0)) > 0.995
+    assert sum(len(np.unique(crop[crop > 0])) == 2 for crop in crops.labels[0]) > 20
 
 
 @both

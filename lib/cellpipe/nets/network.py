@@ -19,7 +19,6 @@ class Network(nn.Module, ABC):
     name : the method, as its commands are named.
     frames : how many successive frames one training example has.
     flat : whether it takes 3D data slice by slice.
-    warped : the chance that a training crop is scaled, and the chance that it is turned.
     stride : an input's sides must be multiples of these.
     vectors, axial : the y channels of the maps' vectors, and of their unsigned values by axis. The x channel follows.
     """
@@ -27,7 +26,6 @@ class Network(nn.Module, ABC):
     name: ClassVar[str]
     frames: ClassVar[int]
     flat: ClassVar[bool] = False
-    warped: ClassVar[float] = 0.0
     stride: tuple[int, ...]
     vectors: tuple[int, ...] = ()
     axial: tuple[int, ...] = ()

@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from cellpipe.annotation import NEW, UNKNOWN, UNSURE, Annotated
+from cellpipe.masks.shape import contacts
 from cellpipe.nets.intensity import normalised
 from cellpipe.nets.network import Network
 from cellpipe.nets.views import views_for
 
 CACHE = 2 << 30  # bytes of decoded frames
 POOL_STEPS = 100  # where the frames exceed the cache, this many steps draw from the same ones
-ANYWHERE, AT_A_DIVISION, SHIFTED = 0.1, 0.15, 0.3  # chances of a crop
+ANYWHERE, SHIFTED, SCALED, TURNED = 0.1, 0.3, 0.4, 0.25  # chances of a crop
+AT_HARD_CELLS = (0.15, 0.35, 0.15)  # chances of a crop at a newborn cell, one that touches another, and a giant
+GIANT = 0.98  # the quantile of the areas at which giants begin
 SHIFT = 0.1  # of a crop's side
-ZOOM = 0.2  # the most that a warp changes the logarithm of a side
+ZOOM, STRETCH = 0.4, 0.15  # the most that a warp changes the logarithm of both sides, and of each besides
 
 
 class Batch(NamedTuple):
@@ -56,7 +59,7 @@ class Sampler:
         self.capacity = max(4, CACHE // (8 * max(movie.cells.grid.voxels * movie.depth for movie in movies)))
         self._image = lru_cache(self.capacity)(lambda movie, t: normalised(movies[movie].image(t), contrast))
         self._labels = lru_cache(self.capacity * max(m.depth for m in movies))(lambda movie, t: movies[movie].labels(t))
-        self.daughters = [np.bincount(m.before - UNKNOWN)[m.before - UNKNOWN] * (m.before >= 0) > 1 for m in movies]
+        self.hard = [_hard_cells(movie) for movie in movies]
 
     def _frame(self, movie: int, t: int) -> tuple[np.ndarray, np.ndarray]:
         (volume, z), labels = divmod(t, self.movies[movie].depth), self._labels(movie, t)
@@ -93,7 +96,7 @@ class Sampler:
             alone = t - 1 not in movie.frames
             jolt = np.rint(rng.uniform(-SHIFT, SHIFT, len(shape)) * shape).astype(int)
             jolt *= alone or (vary and rng.random() < SHIFTED)
-            seen, warp = [], _warp(rng, self.network.warped) if vary and self.network.warped else None
+            seen, warp = [], _warp(rng, len(shape)) if vary else None
             for age in range(depth):
                 image, label = (
                     np.flip(_cut(array, corner + age * jolt, shape, fill, warp), view.flipped)
@@ -110,24 +113,32 @@ class Sampler:
         return Batch(images, labels, np.concatenate(befores))
 
     def _corner(self, number: int, t: int, shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Of a crop that mostly holds a random cell, and more often than by chance a newborn one."""
+        """Of a crop that mostly holds a random cell, and more often than by chance a hard one."""
         cells, draw = self.movies[number].cells, rng.random()
         ids = np.arange(*cells.bounds[t : t + 2])
-        if draw < AT_A_DIVISION and self.daughters[number][ids].any():
-            ids = ids[self.daughters[number][ids]]
+        kind = np.searchsorted(np.cumsum(AT_HARD_CELLS), draw)
+        if kind < len(AT_HARD_CELLS) and (hard := self.hard[number][kind, ids]).any():
+            ids = ids[hard]
         at_a_cell = len(ids) and draw < 1 - ANYWHERE
         point = cells.centroid[rng.choice(ids)] if at_a_cell else rng.uniform(0, cells.grid.shape)
         corner = np.rint(point - rng.uniform(0.15, 0.85, len(shape)) * shape).astype(int)
         return np.clip(corner, 0, np.maximum(cells.grid.shape - shape, 0))
 
 
-def _warp(rng: np.random.Generator, chance: float) -> np.ndarray | None:
+def _hard_cells(movie: Annotated) -> np.ndarray:
+    """Mark the cells of each kind in `AT_HARD_CELLS`. They are rare, and hold most of a network's errors."""
+    cells, ids = movie.cells, np.arange(len(movie.cells))
+    newborn = (np.bincount(movie.before - UNKNOWN)[movie.before - UNKNOWN] > 1) & (movie.before >= 0)
+    return np.stack([newborn, np.isin(ids, contacts(cells, ids)[0]), cells.area > np.quantile(cells.area, GIANT)])
+
+
+def _warp(rng: np.random.Generator, ndim: int) -> np.ndarray | None:
     """A matrix that scales y and x, or turns them, or both; None if it does neither."""
-    scaled, turned = rng.random(2) < chance
-    angle, zoom = rng.uniform(-np.pi / 4, np.pi / 4) * turned, np.exp(rng.uniform(-ZOOM, ZOOM, 2) * scaled)
-    return (
-        np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom if scaled or turned else None
-    )
+    scaled, turned = rng.random(2) < (SCALED, TURNED)
+    angle, matrix = rng.uniform(-np.pi / 4, np.pi / 4) * turned, np.eye(ndim)
+    zoom = np.exp((rng.uniform(-ZOOM, ZOOM) + rng.uniform(-STRETCH, STRETCH, 2)) * scaled)
+    matrix[-2:, -2:] = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
+    return matrix if scaled or turned else None
 
 
 def _cut(array: np.ndarray, corner: np.ndarray, shape: np.ndarray, fill: int, warp: np.ndarray | None) -> np.ndarray:

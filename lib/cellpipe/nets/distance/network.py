@@ -56,7 +56,7 @@ class _Decoder(nn.Module):
 class DistanceNet(Network):
     """Its maps are the chance of foreground, the cell distance and the neighbour distance, slice by slice."""
 
-    name, frames, flat, warped = "distance", 1, True, 0.25
+    name, frames, flat = "distance", 1, True
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(replace(spec, width=spec.width or WIDTH))
