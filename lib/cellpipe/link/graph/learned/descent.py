@@ -63,6 +63,19 @@ def fit_network(
     return on_raw_features()
 
 
+def averaged(networks: list[list[np.ndarray]]) -> list[np.ndarray]:
+    """One wider network that gives the mean log-odds of several of one shape."""
+    from scipy.linalg import block_diag
+
+    first, *inner, last = zip(*networks)
+    apart = [
+        np.vstack([block_diag(*(each[:-1] for each in level)), np.hstack([each[-1] for each in level])])
+        for level in inner
+    ]
+    mean = np.vstack([*(each[:-1] for each in last), sum(each[-1] for each in last)]) / np.float32(len(networks))
+    return [np.hstack(first), *apart, mean]
+
+
 def _gradients(layers: list[np.ndarray], x: np.ndarray, answers: np.ndarray, weight: np.ndarray) -> list[np.ndarray]:
     inputs = [x]
     for layer in layers[:-1]:

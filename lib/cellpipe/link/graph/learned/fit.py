@@ -7,7 +7,7 @@ import numpy as np
 
 from cellpipe import InputError
 from cellpipe.link.graph.learned.answers import Answers
-from cellpipe.link.graph.learned.descent import fit_network
+from cellpipe.link.graph.learned.descent import averaged, fit_network
 from cellpipe.link.graph.learned.examples import Example
 from cellpipe.link.graph.learned.linker import link
 from cellpipe.link.graph.learned.network import Question, run
@@ -16,8 +16,10 @@ from cellpipe.link.stage import Stage
 from cellpipe.parallel import ordered_map
 from cellpipe.solve import Solver
 
-# Hidden layers and blur. Links are many, so their networks are small; the rarer events need more help to carry over.
-FOR_LINKS, FOR_EVENTS = ((64, 24), 0.1), ((96, 32), 0.3)
+# Hidden layers, blur, and how many networks are averaged, by the last word of a question.
+# Links are many, so their networks are small; the rarer events need more help to carry over, and can afford it.
+FOR_LINKS = ((64, 24), 0.15, 1)
+FOR_EVENTS = {"objects": ((96, 32), 0.4, 1), "divide": ((96, 32), 0.4, 4), "fragments": ((96, 32), 0.4, 3)}
 STEPS = 6000
 
 
@@ -60,11 +62,10 @@ def fit(
         if not len(features):
             raise InputError(f"the sequences hold no example for {name!r}; give more, or add simulated ones")
         answers = np.concatenate(list(ordered_map(_Pupil.right_answers, asked, workers)))
-        hidden, blur = (
-            FOR_EVENTS if name.endswith(("fragments", "divide", "objects")) and "confidence" not in name else FOR_LINKS
-        )
-        networks[name] = layers = fit_network(
-            features, answers, hidden, blur, min(STEPS, 200 + len(features) // 6), rng
+        hidden, blur, count = FOR_LINKS if "confidence" in name else FOR_EVENTS.get(name.split("/")[-1], FOR_LINKS)
+        steps = min(STEPS, 200 + len(features) // 6)
+        networks[name] = layers = averaged(
+            [fit_network(features, answers, hidden, blur, steps, rng) for _ in range(count)]
         )
         list(ordered_map(partial(_Pupil.proceed, layers=layers), asked, workers))
     return networks
