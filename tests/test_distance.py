@@ -53,5 +53,12 @@ def test_a_seed_is_split_at_a_deep_valley_only(valley, cells):
     assert masks_of(np.ones_like(cell), cell, np.zeros_like(cell), 3).max() == cells
 
 
+def test_a_sliver_is_a_cell_only_at_the_frames_side():
+    foreground = np.zeros((30, 30))
+    foreground[10:18, [0, 1, 14, 15]] = 1
+    found = masks_of(foreground, foreground, 0 * foreground, 40)
+    assert found[10:18, :2].all() and not found[:, 2:].any()
+
+
 def test_the_full_width_has_the_published_size():
     assert round(sum(weights.numel() for weights in DistanceNet(replace(SPEC, width=64)).parameters()), -5) == 46.4e6

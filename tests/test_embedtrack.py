@@ -86,14 +86,17 @@ def plain_cluster(offset, bandwidth, seediness, scale, unit, smallest):
         return ndimage.convolve(values, np.ones((3,) * len(shape)), mode="constant")
 
     precision = np.stack([around(np.exp(10 * s)) / around(np.ones(shape)) for s in bandwidth], axis=-1) / unit**2
+    weight = np.full(shape, 1 + smallest ** (1 / len(shape)))
+    weight[..., 1:-1, 1:-1] = 1
     labels, best, count = np.zeros(shape, int), np.full(shape, 0.5), 0
     for seed in sorted(map(tuple, np.argwhere((around(votes) >= 5) & (seediness > 0.1))), key=lambda s: -seediness[s]):
         nearness = np.exp(-((points - points[seed]) ** 2 * precision[seed]).sum(axis=-1)) * foreground
         proposal = nearness > best
-        if not labels[seed] and smallest <= proposal.sum() > 2 * ((nearness > 0.5) & (labels > 0)).sum():
+        large = weight[proposal].sum() >= smallest and proposal.sum() > 2 * ((nearness > 0.5) & (labels > 0)).sum()
+        if large and not labels[seed]:
             count += 1
             labels[proposal], best[proposal] = count, nearness[proposal]
-    return labels * (np.bincount(labels.ravel())[labels] >= smallest)
+    return labels * (np.bincount(labels.ravel(), weight.ravel())[labels] >= smallest)
 
 
 @pytest.mark.parametrize(("shape", "scale"), SHAPES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellpipe.nets.size import size_weights
 from cellpipe.segment.regions import label
 from cellpipe.segment.watershed import watershed
 
@@ -15,7 +16,7 @@ def masks_of(foreground: np.ndarray, cell: np.ndarray, neighbour: np.ndarray, sm
     """The label image for the maps of a frame, or of all its slices.
 
     Seeds lie where the cell distance, less tan(neighbour distance²), is high. They flood the foreground down the cell
-    distance. Foreground that no seed reaches is a cell of its own, if it has `smallest` voxels.
+    distance. Foreground that no seed reaches is a cell of its own, if its size is `smallest`.
     """
     mask = foreground > FOREGROUND
     height = cell[mask]
@@ -28,6 +29,6 @@ def masks_of(foreground: np.ndarray, cell: np.ndarray, neighbour: np.ndarray, sm
     landscape = np.zeros(mask.shape, np.float32)
     landscape[mask] = np.where(real, _TOP + level + WAIST * np.log(area[seed]), height)
     labels = watershed(mask, landscape, DIP, _TOP)
-    own = labels[mask]
-    labels[mask] = own * (np.bincount(own)[own] >= smallest)
+    own, weight = labels[mask], size_weights(np.flatnonzero(mask), mask.shape, smallest)
+    labels[mask] = own * (np.bincount(own, weight)[own] >= smallest)
     return labels

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellpipe.compiled import compiled
+from cellpipe.nets.size import size_weights
 
 FOREGROUND, LEAST_SEEDINESS, LEAST_VOTES = 0.5, 0.1, 5
 
@@ -19,7 +20,7 @@ def cluster(
 
     Foreground pixels vote for the voxel that they point at. In falling order of seediness, each unclaimed voxel with
     enough votes around it proposes the pixels that point within its kernel's half height, and nearer to it than to
-    their present cell. The proposal stands if it has `smallest` pixels, and twice as many as are labelled there.
+    their present cell. The proposal stands if its size is `smallest`, and it has twice the pixels labelled there.
     """
     shape, flat = seediness.shape, (1,) * (3 - seediness.ndim)
     spacing, sides = np.array(flat + scale, float), np.array(flat + shape)
@@ -48,10 +49,10 @@ def cluster(
         precision[:, axis] = (
             (np.exp(10 * values[np.unravel_index(near, shape)]) * valid).sum(0) / valid.sum(0) / unit**2
         )
-    labels = np.zeros(seediness.size, np.int32)
-    _claim(labels, pixels, points, ballot, seeds, embedded(seeds), precision, spacing, sides, smallest)
+    labels, weight = np.zeros(seediness.size, np.int32), size_weights(pixels, shape, smallest)
+    _claim(labels, pixels, weight, points, ballot, seeds, embedded(seeds), precision, spacing, sides, smallest)
     claimed = labels[pixels]
-    labels[pixels[np.bincount(claimed)[claimed] < smallest]] = 0
+    labels[pixels[np.bincount(claimed, weight)[claimed] < smallest]] = 0
     return labels.reshape(shape)
 
 
@@ -65,6 +66,7 @@ def _neighbours(index: np.ndarray, around: np.ndarray, shape: tuple[int, ...]) -
 def _claim(
     labels: np.ndarray,
     pixels: np.ndarray,
+    weight: np.ndarray,
     points: np.ndarray,
     ballot: np.ndarray,
     seeds: np.ndarray,
@@ -99,7 +101,7 @@ def _claim(
                         proposal[size], distance[size] = i, far
                         size += 1
                     i += 1
-        if size >= smallest and 2 * taken < size:
+        if 2 * taken < size and weight[proposal[:size]].sum() >= smallest:
             label += 1
             for k in range(size):
                 labels[pixels[proposal[k]]], nearest[proposal[k]] = label, distance[k]
