@@ -17,7 +17,7 @@ from cellpipe.simulate import Simulation, simulate
 from cellpipe.simulate.settings import LOOKS, Kind, Look
 
 KINDS: tuple[Kind, ...] = ("nuclei", "nuclei", "tissue", "nuclei", "rods", "nuclei", "nuclei")
-MOST_OBJECTS, MOST_IN_A_WHOLE = 8_000, 80_000  # in one example, and in one that stands for a whole annotated movie
+MOST_OBJECTS = 8_000  # in one example
 
 Variant = tuple[int, float, float]
 """The stride, the share of masks damaged, and the chance that an error lasts another frame."""
@@ -44,9 +44,7 @@ def examples_from(
     examples: list[Example] = []
     for markers, masks, image in annotated:
         rng, masks = np.random.default_rng(seed), Objects(measuring_grid(masks), masks.runs)
-        truth = _outlined(markers, masks)
-        examples += _variants(masks, truth, image, CLEAN + DAMAGED, rng)
-        examples += _variants(masks, truth, image, CLEAN[:1] * 3, rng, MOST_IN_A_WHOLE)
+        examples += _variants(masks, _outlined(markers, masks), image, CLEAN + DAMAGED, rng)
     return [*examples, *chain(*ordered_map(lambda number: _simulated(number, seed), range(simulated), workers))]
 
 
@@ -66,20 +64,15 @@ def _outlined(markers: Sequence, masks: Objects) -> Sequence:
 
 
 def _variants(
-    masks: Objects,
-    truth: Sequence,
-    image: Image | None,
-    variants: Iterable[Variant],
-    rng: np.random.Generator,
-    most: int = MOST_OBJECTS,
+    masks: Objects, truth: Sequence, image: Image | None, variants: Iterable[Variant], rng: np.random.Generator
 ) -> Iterator[Example]:
-    """A stretch of the movie with about `most` objects for each variant. Half of them go without the images."""
+    """A stretch of the movie for each variant. Half of them go without the images."""
     numbers, counts = truth.grid.numbers, np.diff(masks.bounds)
     for stride, fraction, persistence in variants:
         if len(numbers) <= 2 * stride or not len(masks):
             continue
         nearby = np.argsort(np.abs(np.arange(len(numbers)) - rng.choice(masks.frame)), kind="stable")
-        nearby = nearby[: max(8 * stride, np.searchsorted(np.cumsum(counts[nearby]), most * stride) + 1)]
+        nearby = nearby[: max(8 * stride, np.searchsorted(np.cumsum(counts[nearby]), MOST_OBJECTS * stride) + 1)]
         frames = range(nearby.min() + rng.integers(stride), nearby.max() + 1, stride)
         span = numbers[frames[0]], numbers[frames[-1]], stride
         part, cells = some_frames(Sequence(masks), *span).objects, some_frames(truth, *span)

@@ -18,8 +18,8 @@ from cellpipe.solve import Solver
 
 # Hidden layers, blur, and how many networks are averaged, by the last word of a question.
 # Links are many, so their networks are small; the rarer events need more help to carry over, and can afford it.
-FOR_LINKS = ((64, 24), 0.15, 1)
-FOR_EVENTS = {"objects": ((96, 32), 0.4, 1), "divide": ((96, 32), 0.4, 4), "fragments": ((96, 32), 0.4, 3)}
+FOR_LINKS = ((64, 24), 0.1, 1)
+FOR_EVENTS = {"objects": ((96, 32), 0.3, 1), "divide": ((96, 32), 0.3, 4), "fragments": ((96, 32), 0.3, 3)}
 STEPS = 6000
 
 
