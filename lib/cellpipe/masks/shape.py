@@ -8,6 +8,8 @@ import numpy as np
 from cellpipe.model import Grid, Objects, Runs
 from cellpipe.model.runs import coordinates, overlaps
 
+FLAT = 1.3  # the width over the thickness past which cells do not count as round
+
 
 def depth(objects: Objects, index: np.ndarray) -> np.ndarray:
     """How far each of a mask's pixels, given by flat index, lies from the background, in voxel widths."""
@@ -54,4 +56,4 @@ def measuring_grid(objects: Objects) -> Grid:
         return grid
     depth, height, width = np.sqrt(np.median(np.einsum("nii->ni", objects.covariance), axis=0))
     ratio = np.sqrt(height * width) / depth
-    return replace(grid, spacing=(ratio, 1, 1)) if ratio > 1.3 else grid
+    return replace(grid, spacing=(ratio, 1, 1)) if ratio > FLAT else grid

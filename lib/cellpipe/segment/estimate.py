@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cellpipe.masks.shape import FLAT
 from cellpipe.segment import regions
 from cellpipe.segment.filters import blur
 from cellpipe.segment.watershed import watershed
@@ -12,7 +13,6 @@ from cellpipe.segment.watershed import watershed
 SMALL, LARGE, WAIST = 0.13, 0.6, 0.07
 ALPHA = 0.88
 SMALLEST = 0.11  # of a typical cell's size
-FLAT = 1.3  # width over thickness
 NOISES, SHARE = 3.5, 0.1  # the least threshold: in the response's noise, and in a typical cell's response
 
 
@@ -27,29 +27,30 @@ def _level_and_noise(values: np.ndarray) -> tuple[float, float]:
     return level, 1.48 * (level - float(np.median(ordered[ordered <= level])))
 
 
-def _blobs(image: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The blurred image's height over its background, and the mask of its blobs at half their height."""
+def _blobs(image: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The mask of the blurred image's blobs at half their height, its height over the background, and that level."""
     smooth = blur(image, widths)
     level, noise = _level_and_noise(smooth)
     height = smooth - level
     bright = height[height > 5 * noise]
     cut = max(5 * noise, np.median(bright[bright >= bright.mean() / 2]) / 2) if len(bright) else np.inf
-    return height, regions.filled(height > cut)
+    return regions.filled(height > cut), height, level
 
 
 def _rounding_depth(images: list[np.ndarray], depth: float) -> float:
     """The voxel depth that makes the blobs round if, at `depth`, they are clearly flat; else 0."""
-    masks = [np.pad(_blobs(image, np.array([0, 1.5, 1.5]))[1], 1) for image in images]
+    masks = [np.pad(_blobs(image, np.array([0, 1.5, 1.5]))[0], 1) for image in images]
     along_z, along_y, along_x = (sum(np.count_nonzero(np.diff(m, axis=axis)) for m in masks) for axis in range(3))
     ratio = along_z / max(np.sqrt(along_y * along_x), 1)
     return float(ratio) if ratio > FLAT * depth else 0.0
 
 
-def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[float, float] | None:
-    """The typical blob's radius and its brightness over the background."""
-    radii, heights, areas = [], [], []
+def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[float, float, float] | None:
+    """The typical blob's radius, its brightness over the background, and the background's level."""
+    radii, heights, areas, levels = [], [], [], []
     for image in images:
-        height, mask = _blobs(image, sigma / scale)
+        mask, height, level = _blobs(image, sigma / scale)
+        levels.append(level)
         labels = regions.label(mask)
         depth = regions.distance(labels, scale)
         labels = watershed(labels, depth, 1.5)
@@ -62,7 +63,7 @@ def _cells(images: list[np.ndarray], scale: np.ndarray, sigma: float) -> tuple[f
         return None
     radius, weight = np.concatenate(radii), np.concatenate(areas)
     middle = [np.quantile(v, 0.5, weights=weight, method="inverted_cdf") for v in (radius, np.concatenate(heights))]
-    return float(middle[0]), float(middle[1])
+    return float(middle[0]), float(middle[1]), float(np.median(levels))
 
 
 def estimate(images: list[np.ndarray], scale: np.ndarray, given: dict[str, Any]) -> dict[str, Any]:
@@ -76,9 +77,9 @@ def estimate(images: list[np.ndarray], scale: np.ndarray, given: dict[str, Any])
     found = _cells(images, scale, 1.5)
     if found is None:
         return {"threshold": 1.0} | given
-    radius, height = _cells(images, scale, max(1.0, found[0] / 6)) or found
+    rough_radius, _, level = found
+    radius, height, _ = _cells(images, scale, max(1.0, rough_radius / 6)) or found
     ball = (np.pi if len(scale) == 2 else 4.19) * radius ** len(scale) / scale.prod()
-    level = np.median([_level_and_noise(blur(image, 1.5 / scale))[0] for image in images])
     chosen: dict[str, Any] = {
         "clip": float(np.clip(level + height, 0, 1)),
         "sigma_small": max(0.8, SMALL * radius),
