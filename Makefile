@@ -14,6 +14,7 @@ test: $(VENV)/.has-test
 	ruff check .
 	ruff format --check .
 	mypy
+	lint-imports
 	pytest -q -n 2
 
 test-containers: $(VENV)/.has-commands

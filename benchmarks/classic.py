@@ -12,9 +12,9 @@ from scipy import ndimage
 from skimage import morphology, segmentation
 
 from bench import headline, measure
+from cellpipe.base.parameters import preset
 from cellpipe.io import open_images
-from cellpipe.parameters import preset
-from cellpipe.segment import Segmenting
+from cellpipe.segment.classic import Segmenting
 
 DATA = Path(os.environ["CTC_DATA"]).resolve()
 NUCLEI = ("Fluo-N2DL-HeLa", "Fluo-N2DH-SIM+")

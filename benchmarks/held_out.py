@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from bench import REAL
-from cellpipe.degrade import degrade
-from cellpipe.filter import some_frames
+from cellpipe.base.parallel import allotted_cores
 from cellpipe.io import frames_for, open_images, open_source, read_sequence
 from cellpipe.link.graph import CostModel, Settings, track_graph
+from cellpipe.measure.filter import some_frames
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Truth
-from cellpipe.parallel import allotted_cores
 from cellpipe.simulate import Simulation, simulate
+from cellpipe.synthetic.degrade import degrade
 
 DATA = Path(os.environ["CTC_DATA"])
 SETS = [name for name in REAL if (DATA / name).is_dir()]

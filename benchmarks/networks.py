@@ -18,13 +18,13 @@ from pathlib import Path
 import torch
 
 from bench import headline
-from cellpipe.annotation import annotated
+from cellpipe.base.parallel import allotted_cores
+from cellpipe.fit.annotation import annotated
 from cellpipe.model import Outlines
 from cellpipe.nets.device import choose_device
 from cellpipe.nets.embedtrack import EmbedTrack
 from cellpipe.nets.spec import Spec
 from cellpipe.nets.training import Plan, Training
-from cellpipe.parallel import allotted_cores
 from cellpipe.simulate import Simulation, simulate
 
 DATA = Path(os.environ.get("CTC_DATA", "none")).resolve()

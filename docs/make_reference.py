@@ -10,7 +10,7 @@ from cellpipe_tools.command import Reads
 from cellpipe_tools.suite import TOOLS
 
 from cellpipe.link.trackers import KINDS
-from cellpipe.segment import Segmenting
+from cellpipe.segment.classic import Segmenting
 
 
 def table(header, rows):

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cellpipe.base.parallel import allotted_cores
 from cellpipe.io import read_sequence
-from cellpipe.parallel import allotted_cores
 from movies import BASE_TRACKS, assert_same, base, save, save_truth, with_gap
 from shell import ENVIRONMENT, refusal, run, scores
 

@@ -6,11 +6,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 from scipy.ndimage import distance_transform_edt
 
-from cellpipe.degrade import degrade
 from cellpipe.masks import morphology
 from cellpipe.model import Sequence
 from cellpipe.model.runs import overlaps
 from cellpipe.simulate import Simulation, simulate
+from cellpipe.synthetic.degrade import degrade
 
 
 @pytest.fixture(scope="module", params=[{}, {"shape": (10, 128, 128), "spacing": (4, 1, 1)}], ids=["2D", "3D"])

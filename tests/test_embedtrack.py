@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy import ndimage
 
-from cellpipe.annotation import NEW, UNKNOWN, UNSURE
+from cellpipe.masks.annotated import NEW, UNKNOWN, UNSURE
 from cellpipe.model import Sequence
 from cellpipe.nets.embedtrack import EmbedTrack, lineage_of, loss
 from cellpipe.nets.embedtrack.cluster import cluster

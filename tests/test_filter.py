@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellpipe import filter
 from cellpipe.link.overlap import track_overlap
+from cellpipe.measure import filter
 from cellpipe.model import Sequence
 from cellpipe.model.track_table import lineage_of, violations
 from movies import disc, draw, random_sequence, table, with_division

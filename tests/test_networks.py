@@ -13,8 +13,9 @@ import tifffile
 import torch
 import zarr
 
-from cellpipe.annotation import UNSURE, annotated
+from cellpipe.fit.annotation import annotated
 from cellpipe.io import read_sequence, read_truth
+from cellpipe.masks.annotated import UNSURE
 from cellpipe.model import Outlines, Sequence
 from cellpipe.nets import storage
 from cellpipe.nets.distance import DistanceNet

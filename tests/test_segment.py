@@ -11,15 +11,16 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 from skimage.morphology import h_maxima
 
+from cellpipe.base.parameters import preset, preset_names
 from cellpipe.io import read_sequence
 from cellpipe.link.viterbi import Linking
+from cellpipe.masks import regions
+from cellpipe.masks.watershed import watershed
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Grid, Sequence, Truth
 from cellpipe.model.objects import joined
-from cellpipe.parameters import preset, preset_names
-from cellpipe.segment import Segmenter, Segmenting, regions, segment_classic
-from cellpipe.segment.filters import blur, top_hat, variance
-from cellpipe.segment.watershed import watershed
+from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
+from cellpipe.segment.classic.filters import blur, top_hat, variance
 from cellpipe.simulate import Simulation, simulate
 from movies import assert_same, disc, draw, save
 from shell import refusal, run, scores

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cellpipe_tools.submission import SEQUENCES, data_sets, entry_script
 
-from cellpipe.parameters import preset_names
+from cellpipe.base.parameters import preset_names
 from shell import refusal, run, scores
 
 SW = Path(__file__).parents[1] / "ctc_submission/SW"

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from distributed import LocalCluster
 
+from cellpipe.base.parallel import connected, ordered_map
 from cellpipe.io import read_sequence
-from cellpipe.parallel import connected, ordered_map
-from cellpipe.robustness import ranks
+from cellpipe.synthetic.robustness import ranks
 from movies import assert_same
 from shell import refusal, run, scores
 

@@ -9,20 +9,20 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import movies
-from cellpipe.degrade import degrade
-from cellpipe.filter import some_frames
+from cellpipe.fit.costs.descent import averaged
 from cellpipe.io import read_sequence
 from cellpipe.link.graph import Settings, matching, track_graph
 from cellpipe.link.graph.learned import network
-from cellpipe.link.graph.learned.descent import averaged
 from cellpipe.link.graph.paper.tracklets import phase_shifts
 from cellpipe.link.overlap import track_overlap
 from cellpipe.link.viterbi import track_viterbi
 from cellpipe.masks.edit import count_repairs
+from cellpipe.measure.filter import some_frames
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Sequence, Truth
 from cellpipe.model.track_table import violations
 from cellpipe.simulate import Simulation, simulate
+from cellpipe.synthetic.degrade import degrade
 from movies import base, disc, draw, table
 
 GRAPH = {"learned": track_graph, "paper": partial(track_graph, costs="paper")}

@@ -1,7 +1,7 @@
 import json
 from dataclasses import dataclass
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Reads, input_option, main_for, option, output_option
 
@@ -22,9 +22,9 @@ class Options(Reads):
 
 
 def run(options: Options) -> None:
-    from cellpipe.describe import challenge_notes, describe
     from cellpipe.io import open_source
     from cellpipe.io.atomic import text_writer
+    from cellpipe.measure.describe import challenge_notes, describe
 
     write = text_writer(options.output, options.force, [options.input])
     source = open_source(options.input, options.reading)

@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from argparse_dataclass import ArgumentParser
 
-from cellpipe import InputError, __version__
+from cellpipe.base.errors import InputError
+from cellpipe.base.version import __version__
 
 if TYPE_CHECKING:
+    from cellpipe.base.parallel import Workers
     from cellpipe.io import Reading, Source
     from cellpipe.model import Sequence
-    from cellpipe.parallel import Workers
 
 Item = TypeVar("Item")
 
@@ -96,12 +97,12 @@ class Common:
 
     @property
     def cores(self) -> int:
-        from cellpipe.parallel import allotted_cores
+        from cellpipe.base.parallel import allotted_cores
 
         return self.workers or allotted_cores()
 
     def cluster(self, processes: bool = False) -> AbstractContextManager["Workers"]:
-        from cellpipe.parallel import connected
+        from cellpipe.base.parallel import connected
 
         return connected(self.scheduler, self.cores, processes)
 

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Literal
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Common, main_for, number, option, several
 
@@ -81,8 +81,8 @@ def _install(texts: dict[str, str], folder: Path, force: bool) -> None:
 
 def _validate(result: Path, images: Path, options: Options) -> None:
     """Reading checks the challenge's rules for tracks."""
-    from cellpipe.describe import challenge_notes
     from cellpipe.io import Reading, open_images, read_sequence
+    from cellpipe.measure.describe import challenge_notes
 
     tracked = read_sequence(result, reading := Reading(workers=options.cores))
     open_images(images, reading).grid.frames_in(tracked.grid, str(result))

@@ -20,7 +20,7 @@ class Options(Transforms):
 
 
 def run(options: Options) -> str:
-    from cellpipe.degrade import degrade
+    from cellpipe.synthetic.degrade import degrade
 
     write = options.writer()
     masks = options.read(points=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Reads, main_for, number, option, output_option, several
 

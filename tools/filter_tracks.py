@@ -26,8 +26,8 @@ class Options(Transforms):
 
 
 def run(options: Options) -> str:
-    from cellpipe import filter
     from cellpipe.io.dataset import read_seeds
+    from cellpipe.measure import filter
 
     write = options.writer(options.seeds)
     kept = given = options.read(points=not (options.seeds or options.foi))

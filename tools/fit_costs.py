@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Reads, main_for, number, one_for_each, option
 
@@ -50,9 +50,10 @@ def _annotated(options: Options) -> Iterator[Any]:
 
 
 def _classifiers(options: Options) -> str:
+    from cellpipe.base.parameters import as_toml
+    from cellpipe.fit import classifiers
     from cellpipe.io.atomic import text_writer
-    from cellpipe.link.viterbi import Linking, classifiers
-    from cellpipe.parameters import as_toml
+    from cellpipe.link.viterbi import Linking
 
     if not options.inputs:
         raise InputError("there is nothing to fit on; name a truth")
@@ -65,10 +66,10 @@ def _classifiers(options: Options) -> str:
 def run(options: Options) -> str:
     if options.viterbi:
         return _classifiers(options)
+    from cellpipe.fit.costs.examples import examples_from
+    from cellpipe.fit.costs.fit import fit
     from cellpipe.io.atomic import Output
     from cellpipe.link.graph import CostModel
-    from cellpipe.link.graph.learned.examples import examples_from
-    from cellpipe.link.graph.learned.fit import fit
 
     if options.output is None or options.output == "-":
         raise InputError("the model needs a file; name it with -o")

@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Reads, Segments, frame_range, number, one_for_each, option
 
 if TYPE_CHECKING:
-    from cellpipe.annotation import Annotated
+    from cellpipe.masks.annotated import Annotated
     from cellpipe.nets.network import Network
     from cellpipe.nets.prediction import Prediction
     from cellpipe.nets.spec import Spec
@@ -111,7 +111,7 @@ def open_prediction(options: Predicts, kind: type["Network"]) -> "Prediction":
 
 
 def _movies(options: Trains, flat: bool) -> Iterator["Annotated"]:
-    from cellpipe.annotation import annotated
+    from cellpipe.fit.annotation import annotated
     from cellpipe.io.training import read_material
 
     if not options.inputs:
@@ -135,7 +135,7 @@ def _is_model(path: Path) -> bool:
 def train(options: Trains, kind: type["Network"], width: int = 0) -> str:
     import torch
 
-    from cellpipe.annotation import on_one_spacing
+    from cellpipe.fit.annotation import on_one_spacing
     from cellpipe.io.atomic import Output
     from cellpipe.io.tables import as_csv
     from cellpipe.nets import storage

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from .command import Common, option
 
 if TYPE_CHECKING:
-    from cellpipe.parameters import Document, Parameters
+    from cellpipe.base.parameters import Document, Parameters
 
 
 Settings = TypeVar("Settings", bound="Parameters")
@@ -43,7 +43,7 @@ class TakesParameters(Common):
 
     def document(self, kind: type["Parameters"], required: bool = True) -> "Document":
         """The values that were given, with a checked section for `kind`; a file must have it if `required`."""
-        from cellpipe.parameters import overlay, preset
+        from cellpipe.base.parameters import overlay, preset
 
         given = read_params(self.params, kind, required), {kind.section: dict(self.set or ())}
         document = overlay(preset(self.preset) if self.preset else {}, *given)
@@ -52,9 +52,9 @@ class TakesParameters(Common):
 
 
 def read_params(path: str | None, kind: type["Parameters"], required: bool = True) -> "Document":
-    from cellpipe import InputError
+    from cellpipe.base.errors import InputError
+    from cellpipe.base.parameters import parse
     from cellpipe.io.source import blame
-    from cellpipe.parameters import parse
 
     if path is None:
         return {kind.section: {}}
@@ -76,6 +76,6 @@ def print_params_option() -> Any:
 
 
 def print_params(settings: "Parameters") -> None:
-    from cellpipe.parameters import as_toml
+    from cellpipe.base.parameters import as_toml
 
     print(as_toml({settings.section: settings.values}), end="", flush=True)

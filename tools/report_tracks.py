@@ -2,7 +2,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Transforms, main_for, option, output_option, summary
 

@@ -27,7 +27,7 @@ class Options(TakesParameters, Segments):
 def run(options: Options) -> str | None:
     from cellpipe.io.spool import Spooled
     from cellpipe.model import Sequence
-    from cellpipe.segment import Segmenter, Segmenting, segment_classic
+    from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
 
     values = options.document(Segmenting)[Segmenting.section]
     if options.print_params and options.input == "-":

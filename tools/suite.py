@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-from cellpipe import __version__
+from cellpipe.base.version import __version__
 
 TOOLS = (
     "simulate-cells",

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cellpipe import InputError, __version__
+from cellpipe.base.errors import InputError
+from cellpipe.base.version import __version__
 
 from .command import Reads, main_for, number, option, several
 
 if TYPE_CHECKING:
     from cellpipe.model import Sequence, Truth
-    from cellpipe.robustness import Tracker
+    from cellpipe.synthetic.robustness import Tracker
 
 ERRORS = ("missing", "merge", "split", "mixed")
 OURS = ("track-graph", "track-viterbi", "track-overlap")
@@ -60,7 +61,7 @@ class Options(Reads):
 
 def _commands(options: Options) -> dict[str, str]:
     """Each tracker's shell command by its name; "" for those that run in the library."""
-    from cellpipe.robustness import NO_TRACKING
+    from cellpipe.synthetic.robustness import NO_TRACKING
 
     commands = {NO_TRACKING: ""}
     for given in options.tracker or OURS:
@@ -78,7 +79,7 @@ def _commands(options: Options) -> dict[str, str]:
 def _tracker(name: str, command: str, images: str | None, seconds: float | None) -> "Tracker":
     from cellpipe.io.external import track_with
     from cellpipe.link.trackers import KINDS, track
-    from cellpipe.robustness import untracked
+    from cellpipe.synthetic.robustness import untracked
 
     if "{images}" in command and images is None:
         raise InputError(f"--tracker {name}: needs {{images}}, but no folder NN lies beside a truth NN_GT")
@@ -104,12 +105,12 @@ def _movie(path: str, options: Options) -> tuple["Sequence", "Truth", int]:
 
 
 def run(options: Options) -> str:
-    from cellpipe import robustness
+    from cellpipe.base.parallel import ordered_map
     from cellpipe.io.atomic import Output
     from cellpipe.io.dataset import images_beside
     from cellpipe.io.journal import Journal
     from cellpipe.io.tables import as_csv
-    from cellpipe.parallel import ordered_map
+    from cellpipe.synthetic import robustness
     from cellpipe.view.plots import robustness_plot
 
     if not options.inputs or "-" in options.inputs or options.output in (None, "-"):

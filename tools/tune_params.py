@@ -5,15 +5,15 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 from .command import Reads, main_for, number, one_for_each, option
 from .parameters import TakesParameters
 
 if TYPE_CHECKING:
+    from cellpipe.base.parallel import Workers
+    from cellpipe.base.parameters import Document, Parameters
     from cellpipe.model import Sequence
-    from cellpipe.parallel import Workers
-    from cellpipe.parameters import Document, Parameters
 
 Search = tuple["Parameters", list[str], Callable[[list[Any]], list[float]]]
 """The settings to start from, the parameters that matter, and what scores a list of trials."""
@@ -55,8 +55,8 @@ class Options(TakesParameters, Reads):
 
 
 def _judged(measure: str, margin: int, task: tuple["Parameters", tuple["Sequence", Any, Any]]) -> float:
-    from cellpipe.filter import in_field
     from cellpipe.link.trackers import track
+    from cellpipe.measure.filter import in_field
     from cellpipe.metrics import Evaluation
 
     settings, (masks, truth, image) = task
@@ -69,14 +69,15 @@ def _judged(measure: str, margin: int, task: tuple["Parameters", tuple["Sequence
 def _segmenter(options: Options, document: "Document", measure: str, workers: "Workers") -> Search:
     import numpy as np
 
+    from cellpipe.fit import trials
+    from cellpipe.fit.tuning import tunable
     from cellpipe.io import frames_for, open_images, read_truth
     from cellpipe.io.dataset import images_beside
     from cellpipe.link.viterbi import Linking
     from cellpipe.model import Sequence
     from cellpipe.model.objects import joined
-    from cellpipe.segment import Segmenter, Segmenting, segment_classic, trials
-    from cellpipe.segment.stages import STAGES
-    from cellpipe.tuning import tunable
+    from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
+    from cellpipe.segment.classic.stages import STAGES
 
     values, movies = document[Segmenting.section], []
     for path, given in zip(options.inputs, one_for_each(options.inputs, options.images, "--images")):
@@ -107,12 +108,12 @@ def _segmenter(options: Options, document: "Document", measure: str, workers: "W
 def _tracker(options: Options, settings: "Parameters", measure: str, workers: "Workers") -> Search:
     import numpy as np
 
+    from cellpipe.base.parallel import ordered_map
+    from cellpipe.fit.tuning import tunable
     from cellpipe.io import frames_for, open_images, read_truth
     from cellpipe.io.dataset import read_annotated
     from cellpipe.link.trackers import starting_point
     from cellpipe.model import Sequence
-    from cellpipe.parallel import ordered_map
-    from cellpipe.tuning import tunable
 
     if measure == "SEG+DET":
         raise InputError("SEG+DET is for the segmenter; choose --measure TRA, LNK or SEG")
@@ -136,11 +137,11 @@ def _tracker(options: Options, settings: "Parameters", measure: str, workers: "W
 
 
 def run(options: Options) -> str:
+    from cellpipe.base.parameters import as_toml
+    from cellpipe.fit.tuning import ascend
     from cellpipe.io.atomic import text_writer
     from cellpipe.link.trackers import KINDS
-    from cellpipe.parameters import as_toml
-    from cellpipe.segment import Segmenting
-    from cellpipe.tuning import ascend
+    from cellpipe.segment.classic import Segmenting
 
     if not options.inputs:
         raise InputError("there is nothing to tune on; name a truth such as 01_GT")

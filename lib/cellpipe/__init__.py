@@ -6,15 +6,13 @@ Axes are (t, z, y, x) throughout. Everything loads only when it is used; docs/li
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cellpipe.base.errors import InputError
+from cellpipe.base.version import __version__
+
 if TYPE_CHECKING:
     from cellpipe.api import evaluate, find_cells, points, read, track, write
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "evaluate", "find_cells", "points", "read", "track", "write"]
-
-
-class InputError(ValueError):
-    """A fault in what the user gave. The message is one line with the cause and the remedy."""
+__all__ = ["InputError", "__version__", "evaluate", "find_cells", "points", "read", "track", "write"]
 
 
 def __getattr__(name: str) -> Any:

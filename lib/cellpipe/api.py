@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import heads
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import heads
+from cellpipe.base.parallel import allotted_cores
 from cellpipe.io import read_sequence, read_truth, write_sequence
 from cellpipe.io.graph import Graph
 from cellpipe.io.readers import with_masks
 from cellpipe.metrics import MEASURES, Evaluation
 from cellpipe.model import Grid, Lineage, Sequence, Truth
 from cellpipe.model.objects import joined
-from cellpipe.parallel import allotted_cores
 
 Masks = Sequence | np.ndarray | str | Path
 """A sequence, a (t, [z,] y, x) label array, or a path in any format."""
@@ -45,8 +45,8 @@ def points(table: np.ndarray, spacing: tuple[float, ...] = ()) -> Sequence:
 
 def find_cells(images: np.ndarray, spacing: tuple[float, ...] = (), preset: str = "", **parameters: Any) -> Sequence:
     """Segment a (t, [z,] y, x) array as `segment-classic` does."""
-    from cellpipe.parameters import preset as values_of
-    from cellpipe.segment import Segmenter, Segmenting, segment_classic
+    from cellpipe.base.parameters import preset as values_of
+    from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
 
     grid, values = Grid(images.shape[1:], range(len(images)), spacing), values_of(preset) if preset else {}
     segmenter = Segmenter.of(images.__getitem__, grid, values.get(Segmenting.section, {}) | parameters)

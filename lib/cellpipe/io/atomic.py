@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.tree import Members
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")

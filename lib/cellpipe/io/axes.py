@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.source import Reading
 from cellpipe.model import Grid
 

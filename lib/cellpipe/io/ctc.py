@@ -11,13 +11,13 @@ import imagecodecs
 import numpy as np
 import tifffile
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
 from cellpipe.io import tiff
 from cellpipe.io.axes import Layout, Sizes, layout
 from cellpipe.io.source import Reading, Source, blame
 from cellpipe.io.tree import Tree
 from cellpipe.model import Grid, Sequence
-from cellpipe.parallel import ordered_map
 
 HIGHEST_LABEL = 65_535
 TRACK_FILES = ("res_track.txt", "man_track.txt")

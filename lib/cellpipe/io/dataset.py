@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
 from cellpipe.io import ctc, tiff
 from cellpipe.io.atomic import Output, staged, write_tree
 from cellpipe.io.axes import Layout
@@ -18,7 +19,6 @@ from cellpipe.io.tree import Tree
 from cellpipe.io.writers import fitted
 from cellpipe.model import Grid, Objects, Outlines, Runs, Sequence, Truth
 from cellpipe.model.runs import encode
-from cellpipe.parallel import ordered_map
 
 _SLICE = re.compile(r"man_seg_([0-9]+)_([0-9]+)\.tiff?", re.IGNORECASE)
 

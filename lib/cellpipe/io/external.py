@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.readers import read_sequence
 from cellpipe.io.writers import write_sequence
 from cellpipe.model import Sequence

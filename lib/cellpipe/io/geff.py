@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.graph import Graph
 from cellpipe.io.source import Reading
 from cellpipe.model import Sequence

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import distinct, find, heads, take
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import distinct, find, heads, take
+from cellpipe.base.neighbours import Finder
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.objects import ROW
 from cellpipe.model.points import as_balls
-from cellpipe.neighbours import Finder
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 FORMAT_VERSION = 1
 

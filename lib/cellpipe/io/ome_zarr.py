@@ -7,7 +7,7 @@ import numpy as np
 import zarr
 from zarr.buffer import default_buffer_prototype
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.axes import Sizes, layout
 from cellpipe.io.source import Reading, Source, blame
 from cellpipe.io.tree import Tree

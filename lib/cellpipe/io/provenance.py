@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from cellpipe import InputError, __version__
+from cellpipe.base.errors import InputError
+from cellpipe.base.version import __version__
 from cellpipe.model import Grid, Sequence
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io import ctc, stack, store, stream
 from cellpipe.io.source import Loaded, Reading, Source, blame
 from cellpipe.io.tree import Tree

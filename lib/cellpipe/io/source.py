@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
 from cellpipe.model import Grid, Runs, Sequence
 from cellpipe.model.objects import POINT
 from cellpipe.model.runs import encode
 from cellpipe.model.track_table import lineage_of, violations
-from cellpipe.parallel import ordered_map
 
 
 @dataclass(frozen=True)

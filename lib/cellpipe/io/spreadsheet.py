@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.atomic import starts
 from cellpipe.model import Sequence
 

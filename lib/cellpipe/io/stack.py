@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
 from cellpipe.io import provenance, tiff
 from cellpipe.io.axes import Layout, layout
 from cellpipe.io.source import Reading, Source, blame
 from cellpipe.model import Grid, Sequence
 from cellpipe.model.grid import UNITS
-from cellpipe.parallel import ordered_map
 
 RECORD_TAG = 65_117  # a private TIFF tag, with our record and the table of tracks as JSON
 

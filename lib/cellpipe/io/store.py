@@ -15,12 +15,12 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
 from cellpipe.io import provenance
 from cellpipe.io.source import Source, blame
 from cellpipe.io.tree import Tree
 from cellpipe.model import Grid, Lineage, Sequence
-from cellpipe.parallel import ordered_map
 
 HIGHEST_LABEL = 2**32 - 1
 MANIFEST = "manifest/zarr.json"  # a group, so that Zarr readers find no stray file

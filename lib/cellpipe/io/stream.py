@@ -10,7 +10,7 @@ import weakref
 import zlib
 from typing import BinaryIO
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io import ctc, store
 from cellpipe.io.tree import Members, Tree
 

@@ -8,8 +8,8 @@ from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import heads, roots
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import heads, roots
 from cellpipe.io.atomic import starts
 from cellpipe.io.axes import Layout
 from cellpipe.io.graph import Graph

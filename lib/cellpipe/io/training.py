@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io.dataset import read_outlines, truth_parts
 from cellpipe.io.readers import frames_for, open_images, read_sequence
 from cellpipe.io.source import Reading

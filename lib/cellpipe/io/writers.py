@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.io import ctc, spreadsheet, stack, store, stream
 from cellpipe.io.atomic import STANDARD_OUTPUT, Output, staged, starts, write_tree
 from cellpipe.io.tree import Tree

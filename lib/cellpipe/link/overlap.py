@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import best, rank
+from cellpipe.base.groups import best, rank
+from cellpipe.base.parameters import Parameters, parameter
 from cellpipe.link.stage import Stage
 from cellpipe.model import Lineage, Objects, Sequence
-from cellpipe.parameters import Parameters, parameter
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import total
+from cellpipe.base.groups import total
+from cellpipe.base.neighbours import Finder
 from cellpipe.model import Objects
 from cellpipe.model.objects import MOTION
-from cellpipe.neighbours import Finder
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import largest
+from cellpipe.base.groups import largest
+from cellpipe.base.neighbours import Finder
 from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
 from cellpipe.model.runs import overlaps, shifted
-from cellpipe.neighbours import Finder
 
 _VOTERS, _CHOICES = 48, 340  # cells that vote for a shift, and the cells that each may have moved to
 

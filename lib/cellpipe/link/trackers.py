@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cellpipe.base.parameters import Parameters
 from cellpipe.link.graph import Settings, track_graph
 from cellpipe.link.overlap import Overlapping, track_overlap
 from cellpipe.link.viterbi import Linking, completed, track_viterbi
 from cellpipe.model import Sequence
-from cellpipe.parameters import Parameters
 
 KINDS: dict[str, type[Parameters]] = {kind.section: kind for kind in (Settings, Linking, Overlapping)}
 

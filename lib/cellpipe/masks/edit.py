@@ -5,7 +5,7 @@ from enum import IntFlag
 
 import numpy as np
 
-from cellpipe.groups import best, heads, take
+from cellpipe.base.groups import best, heads, take
 from cellpipe.model import Objects, Runs
 
 

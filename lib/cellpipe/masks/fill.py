@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cellpipe.groups import batches, expand, heads, rank, take
+from cellpipe.base.groups import batches, expand, heads, rank, take
+from cellpipe.base.neighbours import norm
 from cellpipe.masks.edit import Repair, substitute
 from cellpipe.model import Objects, Runs
 from cellpipe.model.runs import shifted
-from cellpipe.neighbours import norm
 
 FURTHEST, FULLER = 3, 1.25
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cellpipe.groups import batches, expand
+from cellpipe.base.groups import batches, expand
+from cellpipe.base.neighbours import norm
 from cellpipe.model import Grid, Runs
 from cellpipe.model.runs import coordinates
-from cellpipe.neighbours import norm
 
 
 def eroded(runs: Runs, radius: np.ndarray, grid: Grid) -> Runs:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cellpipe.groups import batches, best, expand, join, rank, total
+from cellpipe.base.groups import batches, best, expand, join, rank, total
+from cellpipe.base.neighbours import norm
 from cellpipe.masks.edit import Repair, substitute
 from cellpipe.model import Objects, Runs
-from cellpipe.neighbours import norm
 
 
 def cut(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.groups import take
+from cellpipe.base.groups import take
 from cellpipe.metrics.matching import Matching
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from cellpipe.groups import heads, largest, take
+from cellpipe.base.groups import heads, largest, take
 from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage
 

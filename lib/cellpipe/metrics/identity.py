@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellpipe.groups import batches, expand, heads, roots, take
+from cellpipe.base.groups import batches, expand, heads, roots, take
 from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage
 from cellpipe.solve import Program, Solver, pack

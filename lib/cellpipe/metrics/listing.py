@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.groups import join, rank
+from cellpipe.base.groups import join, rank
 from cellpipe.metrics.scores import USUAL_TOLERANCE, Evaluation
 
 COLUMNS = ("kind", "frame", "truth_label", "result_label", "from_frame", "from_label", "z", "y", "x")

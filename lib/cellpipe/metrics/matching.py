@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import rank, take
+from cellpipe.base.groups import rank, take
 from cellpipe.model import Lineage, Objects, Outlines, Sequence
 from cellpipe.model.runs import overlaps
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from cellpipe.filter import in_field, inside_field, keep_objects
+from cellpipe.measure.filter import in_field, inside_field, keep_objects
 from cellpipe.metrics.aogm import Weights, link_errors, normalised, object_errors
 from cellpipe.metrics.biology import Biology
 from cellpipe.metrics.identity import Identity

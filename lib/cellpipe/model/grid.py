@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 MAX_VOXELS = 2**33
 MAX_FRAMES = 1_000_000

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import roots, take
+from cellpipe.base.groups import roots, take
 
 
 @dataclass(frozen=True, eq=False)

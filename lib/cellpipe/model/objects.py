@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cellpipe.groups import batches, expand, heads, largest, total
+from cellpipe.base.groups import batches, expand, heads, largest, total
 from cellpipe.model.grid import Grid
 from cellpipe.model.runs import Runs, coordinates, encode, paint
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import batches, rank
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import batches, rank
+from cellpipe.base.neighbours import Finder, norm
 from cellpipe.model.grid import MAX_VOXELS, Grid
 from cellpipe.model.objects import POINT, Objects
 from cellpipe.model.runs import Runs
-from cellpipe.neighbours import Finder, norm
 
 ROOM = 0.45  # the balls' radius over the typical distance to the nearest point
 VOXELS = {2: 4.0, 3: 2.5}  # the balls' radius on the grid, by the number of axes

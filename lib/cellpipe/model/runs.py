@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import batches, expand, heads
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import batches, expand, heads
 from cellpipe.model.grid import Grid
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import take
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import take
 from cellpipe.model.grid import MAX_OBJECTS, UNITS, Grid
 from cellpipe.model.lineage import Lineage
 from cellpipe.model.objects import POINT, ROW, Objects

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellpipe.groups import distinct, find, heads, take
+from cellpipe.base.groups import distinct, find, heads, take
 from cellpipe.model.lineage import Lineage
 
 

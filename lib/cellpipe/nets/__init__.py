@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 if find_spec("torch") is None:
     raise InputError("this needs PyTorch; install it with: pip install torch==2.13.0")

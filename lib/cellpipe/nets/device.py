@@ -2,7 +2,7 @@
 
 import torch
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 
 def choose_device(name: str, workers: int) -> torch.device:

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from cellpipe.filter import inside_field
+from cellpipe.base.parallel import ordered_map
+from cellpipe.measure.filter import inside_field
 from cellpipe.model import Grid, Objects
 from cellpipe.nets.intensity import normalised
 from cellpipe.nets.network import Network
 from cellpipe.nets.tiling import predict_maps
 from cellpipe.nets.views import VIEWS, View
-from cellpipe.parallel import ordered_map
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.annotation import NEW, UNKNOWN, UNSURE, Annotated
+from cellpipe.masks.annotated import NEW, UNKNOWN, UNSURE, Annotated
 from cellpipe.masks.shape import contacts
 from cellpipe.nets.intensity import normalised
 from cellpipe.nets.network import Network

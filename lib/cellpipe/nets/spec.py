@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.annotation import Annotated
-from cellpipe.groups import take
-from cellpipe.neighbours import norm
+from cellpipe.base.groups import take
+from cellpipe.base.neighbours import norm
+from cellpipe.masks.annotated import Annotated
 from cellpipe.nets.intensity import levels
 
 

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from cellpipe import InputError, __version__
+from cellpipe.base.errors import InputError
+from cellpipe.base.version import __version__
 from cellpipe.nets.network import Network
 from cellpipe.nets.spec import Spec
 

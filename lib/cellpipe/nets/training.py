@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from cellpipe.annotation import UNSURE, Annotated
+from cellpipe.base.parallel import ordered_map
+from cellpipe.masks.annotated import UNSURE, Annotated
 from cellpipe.metrics.matching import cover
 from cellpipe.model import Objects, Sequence
 from cellpipe.nets.augment import augmented
@@ -16,7 +17,6 @@ from cellpipe.nets.device import mixed_precision
 from cellpipe.nets.network import Network
 from cellpipe.nets.sampling import Batch, Sampler, split_frames
 from cellpipe.nets.tiling import predict_maps
-from cellpipe.parallel import ordered_map
 
 VALIDATIONS = 20
 FEWEST_BETWEEN = 50  # steps between validations

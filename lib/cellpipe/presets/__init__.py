@@ -1,1 +1,1 @@
-"""The published settings of the Baxter Algorithms, as files for `cellpipe.parameters`."""
+"""The published settings of the Baxter Algorithms, as files for `cellpipe.base.parameters`."""

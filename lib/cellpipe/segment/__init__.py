@@ -1,6 +1,1 @@
-"""The segmentation methods of Klas Magnusson's Baxter Algorithms."""
-
-from cellpipe.segment.movie import Segmenter, segment_classic
-from cellpipe.segment.settings import Segmenting
-
-__all__ = ["Segmenter", "Segmenting", "segment_classic"]
+"""From images to masks."""

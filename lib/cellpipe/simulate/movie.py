@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import batches
+from cellpipe.base.groups import batches
 from cellpipe.model import Grid, Lineage, Objects, Runs, Sequence
 from cellpipe.model.runs import encode
 from cellpipe.simulate.population import WAVES, Population

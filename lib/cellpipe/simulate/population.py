@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from cellpipe.neighbours import Finder, norm
+from cellpipe.base.neighbours import Finder, norm
 from cellpipe.simulate.settings import Simulation
 
 WAVES = 3  # sine waves that roughen an outline, and as many that texture the inside

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.model import Grid
 from cellpipe.model.grid import MAX_OBJECTS
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe.groups import best, largest, rival
+from cellpipe.base.groups import best, largest, rival
 from cellpipe.solve.program import Program
 from cellpipe.solve.solver import Solver
 

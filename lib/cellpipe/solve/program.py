@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import components
+from cellpipe.base.groups import components
 
 
 @dataclass(frozen=True, eq=False)

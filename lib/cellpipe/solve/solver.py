@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.parallel import ordered_map
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
 from cellpipe.solve.program import Program
 
 LARGEST_BLOCK = 2000  # columns; branching on more can take hours, and gains next to nothing over the relaxation

@@ -4,8 +4,8 @@ import io
 
 import numpy as np
 
+from cellpipe.base.parallel import ordered_map
 from cellpipe.model import Sequence
-from cellpipe.parallel import ordered_map
 from cellpipe.view import trees
 from cellpipe.view.plots import CREATOR
 from cellpipe.view.screen import Image, Screen

@@ -12,13 +12,13 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
-from cellpipe.groups import heads
+from cellpipe.base.groups import heads
+from cellpipe.base.parallel import ordered_map
 from cellpipe.masks.edit import repairs
 from cellpipe.metrics import Evaluation
 from cellpipe.metrics.listing import list_errors
 from cellpipe.model import Sequence
 from cellpipe.model.grid import UNITS
-from cellpipe.parallel import ordered_map
 from cellpipe.view import trees
 from cellpipe.view.screen import Image, Screen
 

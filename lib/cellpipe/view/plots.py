@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.scratch import cache_folder
 from cellpipe.model import Sequence
-from cellpipe.scratch import cache_folder
 from cellpipe.view import trees
 
 CREATOR = "cellpipe"

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import spread
+from cellpipe.base.groups import spread
 from cellpipe.model import Runs, Sequence
 from cellpipe.model.runs import coordinates
 

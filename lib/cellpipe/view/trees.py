@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellpipe.groups import roots
+from cellpipe.base.groups import roots
 from cellpipe.model import Lineage, Sequence
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import largest
+from cellpipe.base.groups import largest
 from cellpipe.solve import Program, Solver, pack
 
 WINDOW = 64  # frames settled at a time

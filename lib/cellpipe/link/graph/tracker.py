@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from cellpipe.groups import take
+from cellpipe.base.groups import take
+from cellpipe.base.parallel import ordered_map
 from cellpipe.link.graph.learned import linker as learned
 from cellpipe.link.graph.learned.network import CostModel
 from cellpipe.link.graph.paper import linker as paper
@@ -18,7 +19,6 @@ from cellpipe.masks.fill import fill_gaps
 from cellpipe.masks.shape import measuring_grid
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.objects import MOTION
-from cellpipe.parallel import ordered_map
 from cellpipe.solve import Solver
 
 Image = Callable[[int], np.ndarray]

@@ -1,20 +1,18 @@
 """Logistic regression for the number of cells in a region, and for its division, from its shape and its texture."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import batches, largest, total
-from cellpipe.metrics.matching import cover
-from cellpipe.model import Objects, Sequence
-from cellpipe.neighbours import norm
-from cellpipe.parallel import ordered_map
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import batches, largest, total
+from cellpipe.base.neighbours import norm
+from cellpipe.base.parallel import ordered_map
+from cellpipe.model import Objects
 
 Image = Callable[[int], np.ndarray]
 SHAPES, TEXTURES = 8, 45  # features
-RIDGE = 3.0  # the penalty on squared weights of standardised features
 
 
 def features(objects: Objects, image: Image | None, workers: int = 1) -> np.ndarray:
@@ -49,8 +47,8 @@ def _shapes(objects: Objects, ids: np.ndarray) -> np.ndarray:
 
 def _textures(objects: Objects, image: Image, t: int) -> np.ndarray:
     """Five statistics each of the frame, its change to both neighbours, and its slope and curvature at three scales."""
-    from cellpipe.segment.background import finite
-    from cellpipe.segment.filters import blur
+    from cellpipe.segment.classic.background import finite
+    from cellpipe.segment.classic.filters import blur
 
     ids, grid = np.arange(*objects.bounds[t : t + 2]), objects.grid
     index, owner = objects.runs_of(ids).pixels()
@@ -84,42 +82,3 @@ def log_chances(weights: tuple[float, ...], classes: int, rows: np.ndarray) -> n
     matrix = np.reshape(weights, (-1, classes))
     scores = rows[:, : len(matrix) - 1] @ matrix[:-1] + matrix[-1]
     return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
-
-
-def fit(examples: Iterable[tuple[Sequence, Objects, Image | None]], workers: int = 1) -> dict[str, list[float]]:
-    """Both classifiers, from tracked truths with the regions to track and their images.
-
-    Texture is used if every example has images. A kind of region that never occurs keeps a small prior chance.
-    """
-    tables, counts, divides = [], [], []
-    for truth, regions, image in examples:
-        assert truth.lineage is not None
-        match = cover(truth.objects, regions)[0]
-        tables.append(features(regions, image, workers))
-        counts.append(np.minimum(np.bincount(match + 1, minlength=len(regions) + 1)[1:], 2))
-        divides.append(np.isin(np.arange(len(regions)), match[truth.lineage.children > 1]).astype(int))
-    rows = np.concatenate([table[:, : min(each.shape[1] for each in tables)] for table in tables])
-    return {
-        "count_classifier": _regression(rows, np.concatenate(counts), 3),
-        "divide_classifier": _regression(rows, np.concatenate(divides), 2),
-    }
-
-
-def _regression(rows: np.ndarray, answers: np.ndarray, classes: int) -> list[float]:
-    from scipy.optimize import minimize
-
-    mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
-    x = np.column_stack([(rows - mean) / spread, np.ones(len(rows))])
-    wanted = np.eye(classes)[answers] * (1 - classes * 1e-3) + 1e-3
-
-    def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        chances, slopes = (
-            log_chances(tuple(flat), classes, x),
-            flat.reshape(-1, classes) * (np.arange(x.shape[1]) < len(mean))[:, None],
-        )
-        gradient = x.T @ (np.exp(chances) - wanted) + 2 * RIDGE * slopes
-        return RIDGE * (slopes**2).sum() - (wanted * chances).sum(), gradient.ravel()
-
-    matrix = minimize(cost, np.zeros(x.shape[1] * classes), jac=True, method="L-BFGS-B").x.reshape(-1, classes)
-    raw = matrix[:-1] / spread[:, None]
-    return [float(f"{value:.6g}") for value in np.vstack([raw, matrix[-1] - mean @ raw]).ravel()]

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cellpipe.groups import best, components, take
+from cellpipe.base.groups import best, components, take
+from cellpipe.base.neighbours import norm
 from cellpipe.masks.shape import contacts
 from cellpipe.model import Objects
 from cellpipe.model.runs import overlaps
-from cellpipe.neighbours import norm
 
 
 def by_overlap(objects: Objects, owner: np.ndarray, source: np.ndarray, target: np.ndarray, frames: int) -> np.ndarray:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.groups import best, rank, total
+from cellpipe.base.groups import best, rank, total
+from cellpipe.base.neighbours import Finder
 from cellpipe.link.viterbi.scores import logit, nearest_links
 from cellpipe.link.viterbi.settings import Linking
 from cellpipe.link.viterbi.trellis import Gains
 from cellpipe.model import Objects
-from cellpipe.neighbours import Finder
 
 SURVIVES_AND_IS_SEEN = 0.9999 * 0.999
 LIGHTEST, ALIKE = 1e-3, 1.0  # a component's weight; the divergence up to which two are merged

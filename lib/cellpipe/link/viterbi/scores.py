@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import distinct, take
+from cellpipe.base.groups import distinct, take
+from cellpipe.base.neighbours import Finder
 from cellpipe.link.viterbi.settings import Linking
 from cellpipe.link.viterbi.trellis import Gains
 from cellpipe.model import Objects
-from cellpipe.neighbours import Finder
 
 FLOOR = -1e6  # in place of the logarithm of 0, where a count must stay possible
 

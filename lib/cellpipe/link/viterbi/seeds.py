@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe.filter import keep_objects
-from cellpipe.groups import best, take
+from cellpipe.base.groups import best, take
+from cellpipe.base.neighbours import Finder, norm
+from cellpipe.measure.filter import keep_objects
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.runs import overlaps
-from cellpipe.neighbours import Finder, norm
 
 
 def seeded(sequence: Sequence, markers: Objects, extend: bool) -> Sequence:

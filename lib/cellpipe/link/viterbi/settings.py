@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from cellpipe.parameters import Parameters, parameter
+from cellpipe.base.parameters import Parameters, parameter
 
 
 @dataclass(frozen=True)

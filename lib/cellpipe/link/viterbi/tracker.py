@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.filter import in_field
-from cellpipe.groups import distinct, find, pairs, rank
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import distinct, find, pairs, rank
+from cellpipe.base.neighbours import Finder
 from cellpipe.link.graph.matching import Events, choose, parents
 from cellpipe.link.stage import Stage
 from cellpipe.link.viterbi import classifiers, fragments, phd
@@ -19,8 +19,8 @@ from cellpipe.masks.edit import merge, tracker_columns
 from cellpipe.masks.fill import fill_gaps
 from cellpipe.masks.shape import measuring_grid
 from cellpipe.masks.split import links_between_pieces, split_clumps
+from cellpipe.measure.filter import in_field
 from cellpipe.model import Lineage, Objects, Sequence
-from cellpipe.neighbours import Finder
 from cellpipe.solve import Solver
 
 Image = Callable[[int], np.ndarray]

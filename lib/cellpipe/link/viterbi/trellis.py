@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.compiled import compiled
+from cellpipe.base.compiled import compiled
 
 APPEARING, REVIVING, DIRECT = -1, -1, -1
 LAST, VANISH, SWAP_AND_VANISH, REPLACE_APPEARANCE = -1, -2, -3, -4

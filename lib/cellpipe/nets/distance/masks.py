@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cellpipe.masks.regions import label
+from cellpipe.masks.watershed import watershed
 from cellpipe.nets.size import size_weights
-from cellpipe.segment.regions import label
-from cellpipe.segment.watershed import watershed
 
 FOREGROUND, SEED = 0.5, 0.45
 DIP = 0.2  # a seed is two cells if its level falls and rises again by more than this

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cellpipe.annotation import UNSURE
+from cellpipe.masks.annotated import UNSURE
 from cellpipe.nets.distance.masks import masks_of
 from cellpipe.nets.distance.targets import distance_maps
 from cellpipe.nets.network import Network

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cellpipe.compiled import compiled
-from cellpipe.groups import largest
-from cellpipe.segment.regions import distance
+from cellpipe.base.compiled import compiled
+from cellpipe.base.groups import largest
+from cellpipe.masks.regions import distance
 
 GAP = 6.0  # pixel widths: narrower background between two cells counts as their border
 MARGIN = 3.0  # pixel widths past a cell's depth at which a neighbour stops counting

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe.groups import best, take, total
+from cellpipe.base.groups import best, take, total
 from cellpipe.model import Lineage, Objects
 from cellpipe.model.objects import MOTION
 from cellpipe.nets.prediction import Prediction

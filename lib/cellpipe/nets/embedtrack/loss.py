@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cellpipe.annotation import NEW, UNKNOWN, UNSURE
+from cellpipe.masks.annotated import NEW, UNKNOWN, UNSURE
 from cellpipe.model import Sequence
 
 WEIGHTS = {"instance": 1, "variance": 10, "seed": 1, "track": 1}

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.groups import largest, pairs, rank, rival
+from cellpipe.base.groups import largest, pairs, rank, rival
+from cellpipe.base.neighbours import norm
 from cellpipe.link.graph.learned.fragments import common_partner, union
 from cellpipe.link.graph.learned.links import Links
 from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, chance, picked, table
 from cellpipe.link.graph.learned.scene import log
 from cellpipe.link.graph.learned.survey import link_features
 from cellpipe.link.graph.matching import Events
-from cellpipe.neighbours import norm
 
 # Added to the log-odds when events are chosen. A gap left open loses whole cells, where a wrong one adds a few masks;
 # and on unfamiliar movies the networks too readily let a daughter appear from nowhere.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cellpipe.groups import components, find, join, largest, take
+from cellpipe.base.groups import components, find, join, largest, take
+from cellpipe.base.neighbours import norm
 from cellpipe.link.graph.learned.links import Links
 from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, picked, rarity
 from cellpipe.link.graph.learned.scene import Scene, log, outline
 from cellpipe.masks.shape import contacts
-from cellpipe.neighbours import norm
 
 BRIEF = 8  # frames; fragments that last longer are taken for cells
 

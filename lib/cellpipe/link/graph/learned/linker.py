@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellpipe.groups import best, find, largest
+from cellpipe.base.groups import best, find, largest
 from cellpipe.link.graph.learned.events import Odds, weigh
 from cellpipe.link.graph.learned.fragments import fragment_groups
 from cellpipe.link.graph.learned.links import Links

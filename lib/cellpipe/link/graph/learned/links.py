@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import best, largest, rival, roots, take, total
+from cellpipe.base.groups import best, largest, rival, roots, take, total
+from cellpipe.base.neighbours import local_mean, norm
 from cellpipe.link.graph.learned.network import SURE, chance, table
 from cellpipe.link.graph.learned.scene import Scene, log, trend
 from cellpipe.model import Objects
-from cellpipe.neighbours import local_mean, norm
 
 SETTLED = 6.0  # log-odds
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 from cellpipe.model import Objects
 
 FORMAT_VERSION = 1

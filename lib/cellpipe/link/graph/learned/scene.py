@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import rank, take
+from cellpipe.base.groups import rank, take
+from cellpipe.base.neighbours import Finder
 from cellpipe.link.graph.learned.network import table
 from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
-from cellpipe.neighbours import Finder
 
 NEIGHBOURS = 5
 

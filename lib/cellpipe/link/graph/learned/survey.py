@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe.groups import best, distinct, find, largest, rival, take
+from cellpipe.base.groups import best, distinct, find, largest, rival, take
+from cellpipe.base.neighbours import Finder, norm
 from cellpipe.link.graph.learned.links import Links, Motion, Side
 from cellpipe.link.graph.learned.network import SURE, Asking, Block, Question, chance, picked
 from cellpipe.link.graph.learned.scene import Scene, log
@@ -12,7 +13,6 @@ from cellpipe.link.graph.settings import Settings
 from cellpipe.link.stage import Overlaps, Stage
 from cellpipe.model import Objects
 from cellpipe.model.runs import overlaps, shifted
-from cellpipe.neighbours import Finder, norm
 
 DELTA_T = 6
 UNLIKELY = -6.0  # links with lower log-odds are dropped

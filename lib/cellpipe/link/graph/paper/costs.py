@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from cellpipe.groups import pairs, rank
+from cellpipe.base.groups import pairs, rank
+from cellpipe.base.neighbours import Finder, norm
 from cellpipe.link.graph.matching import Events
 from cellpipe.link.graph.paper.tracklets import Candidates, in_box
 from cellpipe.masks.shape import depth, each_mask
 from cellpipe.model import Objects
-from cellpipe.neighbours import Finder, norm
 
 MOST_PARTS = 6  # in one split or merge
 MITOSIS_PAIRS = 10

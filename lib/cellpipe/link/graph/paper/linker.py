@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cellpipe.groups import distinct, heads, pairs
+from cellpipe.base.groups import distinct, heads, pairs
+from cellpipe.base.neighbours import norm
 from cellpipe.link.graph.matching import Events, choose, links_of, parents
 from cellpipe.link.graph.paper.costs import border_costs, events
 from cellpipe.link.graph.paper.tracklets import default_region, follow
@@ -13,7 +14,6 @@ from cellpipe.link.graph.settings import Settings
 from cellpipe.masks.edit import merge
 from cellpipe.masks.split import links_between_pieces, split_clumps
 from cellpipe.model import Objects
-from cellpipe.neighbours import norm
 from cellpipe.solve import Solver
 
 

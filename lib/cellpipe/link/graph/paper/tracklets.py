@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from cellpipe.groups import batches, rank
+from cellpipe.base.groups import batches, rank
+from cellpipe.base.neighbours import Finder, norm
+from cellpipe.base.parallel import ordered_map
 from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
-from cellpipe.neighbours import Finder, norm
-from cellpipe.parallel import ordered_map
 
 PATCH = 64  # pixels; images are binned until the default region is no wider
 MOST_CANDIDATES = 12  # for one object in one frame, however large the region

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from cellpipe.groups import components, largest
+from cellpipe.base.groups import components, largest
 from cellpipe.solve import Program, Solver
 
 MOST_CELLS = 8  # in one clump

@@ -1,15 +1,14 @@
-"""Binary masks and label images: components, holes, erosion and per-cell growth."""
+"""Binary masks and label images: components, holes, distances and per-cell growth."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from cellpipe.compiled import compiled
-from cellpipe.groups import components, expand
+from cellpipe.base.compiled import compiled
+from cellpipe.base.groups import components, expand
 from cellpipe.masks import morphology
 from cellpipe.model import Grid, Runs
 from cellpipe.model.runs import encode, paint
-from cellpipe.segment.filters import blur, in_plane
 
 
 def _connected(mask: np.ndarray, diagonal: bool, across: bool) -> tuple[Runs, Grid]:
@@ -49,13 +48,6 @@ def filled(mask: np.ndarray) -> np.ndarray:
     (height, width), (row, x) = mask.shape[-2:], np.divmod(runs.start, mask.shape[-1])
     at_a_side = (x == 0) | (x + runs.length == width) | (row % height == 0) | (row % height == height - 1)
     return ~paint(runs, np.bincount(runs.owner, at_a_side) > 0, grid, 0)
-
-
-def eroded(mask: np.ndarray, radius: float, square: bool = False) -> np.ndarray:
-    """Each slice eroded by a disc or a square."""
-    if square:
-        return blur((~mask).astype(np.float32), in_plane(radius, mask.ndim), box=True) == 0
-    return distance(mask.view(np.uint8), (np.inf, 1, 1)[-mask.ndim :]) > radius
 
 
 def distance(labels: np.ndarray, scale: tuple[float, ...] | np.ndarray) -> np.ndarray:

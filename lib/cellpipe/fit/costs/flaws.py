@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cellpipe.degrade import degrade
-from cellpipe.groups import expand, rank, take
+from cellpipe.base.groups import expand, rank, take
+from cellpipe.base.neighbours import norm
 from cellpipe.masks.edit import Repair, substitute
 from cellpipe.metrics.matching import cover
 from cellpipe.model import Lineage, Objects, Runs, Sequence
 from cellpipe.model.runs import shifted
-from cellpipe.neighbours import norm
+from cellpipe.synthetic.degrade import degrade
 
 
 def damaged(masks: Objects, truth: Sequence, fraction: float, persistence: float, rng: np.random.Generator) -> Objects:

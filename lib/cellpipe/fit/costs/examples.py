@@ -6,13 +6,13 @@ from itertools import chain
 
 import numpy as np
 
-from cellpipe.filter import in_field, some_frames
-from cellpipe.groups import roots, take
-from cellpipe.link.graph.learned import flaws
+from cellpipe.base.groups import roots, take
+from cellpipe.base.parallel import ordered_map
+from cellpipe.fit.costs import flaws
 from cellpipe.link.graph.tracker import Image, measuring_grid, with_intensity
+from cellpipe.measure.filter import in_field, some_frames
 from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage, Objects, Runs, Sequence
-from cellpipe.parallel import ordered_map
 from cellpipe.simulate import Simulation, simulate
 from cellpipe.simulate.settings import LOOKS, Kind, Look
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellpipe.degrade import Error, degrade
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Lineage, Sequence, Truth
+from cellpipe.synthetic.degrade import Error, degrade
 
 NO_TRACKING = "no tracking"
 SCORES = ("SEG", "DET", "TRA", "LNK", "AOGM", "CT", "BC(1)")

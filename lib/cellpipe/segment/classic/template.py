@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
+from cellpipe.base.neighbours import Finder
+from cellpipe.masks.regions import distance, filled, label
 from cellpipe.model import Grid, Objects
-from cellpipe.neighbours import Finder
-from cellpipe.segment.filters import blur, variance
-from cellpipe.segment.regions import distance, eroded, filled, label
+from cellpipe.segment.classic.filters import blur, eroded, variance
 
 SIZES = np.array([19, 21, 23, 25, 27]) / 23  # these lengths are all in template sides
 APART, THINNEST, LOCAL = 10 / 23, 6 / 23, 30 / 23

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from cellpipe import InputError
-from cellpipe.parameters import Parameters
+from cellpipe.base.errors import InputError
+from cellpipe.base.parameters import Parameters
 
 Settings = TypeVar("Settings", bound=Parameters)
 FIRST_STEP, FROM_ZERO = 0.25, 0.001

@@ -9,17 +9,17 @@ from functools import partial
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.filter import in_field, some_frames
-from cellpipe.groups import spread
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import spread
+from cellpipe.base.parallel import Workers, ordered_map
+from cellpipe.measure.filter import in_field, some_frames
 from cellpipe.metrics import Evaluation
 from cellpipe.metrics.matching import jaccard
 from cellpipe.model import Objects, Outlines, Sequence, Truth
-from cellpipe.parallel import Workers, ordered_map
-from cellpipe.segment.background import finite
-from cellpipe.segment.movie import Segmenter
-from cellpipe.segment.settings import Segmenting
-from cellpipe.segment.stages import STAGES, Work
+from cellpipe.segment.classic.background import finite
+from cellpipe.segment.classic.movie import Segmenter
+from cellpipe.segment.classic.settings import Segmenting
+from cellpipe.segment.classic.stages import STAGES, Work
 
 MOST_FRAMES = 32  # of a movie
 MEMORY = 2 << 30  # bytes of finished stages that each process keeps

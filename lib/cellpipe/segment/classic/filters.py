@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from cellpipe.masks.regions import distance
+
 _BLOCK = 32  # rows of a filter's band matrix that are multiplied at once
 
 
@@ -69,3 +71,10 @@ def top_hat(image: np.ndarray, radius: float) -> np.ndarray:
     floor = grey_opening(least, footprint=disc, mode="nearest").repeat(step, -2).repeat(step, -1)
     floor = blur(floor[..., : image.shape[-2], : image.shape[-1]], in_plane(step // 2, image.ndim), box=True)
     return np.maximum(image - floor, 0)
+
+
+def eroded(mask: np.ndarray, radius: float, square: bool = False) -> np.ndarray:
+    """Each slice eroded by a disc or a square."""
+    if square:
+        return blur((~mask).astype(np.float32), in_plane(radius, mask.ndim), box=True) == 0
+    return distance(mask.view(np.uint8), (np.inf, 1, 1)[-mask.ndim :]) > radius

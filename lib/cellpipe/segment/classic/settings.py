@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cellpipe.parameters import Parameters, parameter
+from cellpipe.base.parameters import Parameters, parameter
 
 METHODS = ("bandpass", "threshold", "variance", "template", "ridge")
 LANDSCAPES = ("none", "intensity", "response", "shape", "voxel-shape", "flat-shape")

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from cellpipe.masks import regions
 from cellpipe.masks.shape import FLAT
-from cellpipe.segment import regions
-from cellpipe.segment.filters import blur
-from cellpipe.segment.watershed import watershed
+from cellpipe.masks.watershed import watershed
+from cellpipe.segment.classic.filters import blur
 
 # In typical cell radii: the two blurs and the least waist between two cells.
 SMALL, LARGE, WAIST = 0.13, 0.6, 0.07

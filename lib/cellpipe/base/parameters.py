@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from importlib.resources import files
 from typing import Any, ClassVar, Self
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 FORMAT_VERSION = 1
 SECTIONS = ("segment-classic", "track-viterbi", "track-graph", "track-overlap")

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import best, heads, roots, take
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import best, heads, roots, take
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.objects import MOTION
 from cellpipe.model.runs import coordinates, overlaps

@@ -1,16 +1,14 @@
 """Images with outlines to learn from: gold over silver, joined with the tracking markers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.groups import best, expand, take
-from cellpipe.link.graph import Settings, track_graph
+from cellpipe.base.groups import best, expand, take
 from cellpipe.masks.shape import measuring_grid
-from cellpipe.model import Grid, Objects, Outlines, Runs, Sequence
+from cellpipe.model import Grid, Objects, Runs, Sequence
 from cellpipe.model.runs import overlaps
 
 NEW, UNKNOWN = -1, -2  # in place of a predecessor
@@ -60,7 +58,7 @@ class Annotated:
 
     def in_slices(self, drawn: Objects) -> "Annotated":
         """This 3D movie as a 2D one of its slices, under the outlines that were `drawn` in single slices."""
-        depth, cells = self.cells.grid.shape[0], _overlaid(_sliced(drawn), _sliced(self.cells))
+        depth, cells = self.cells.grid.shape[0], overlaid(_sliced(drawn), _sliced(self.cells))
         frames = np.union1d(cells.frame, self.frames[:, None] * depth + np.arange(depth))
         # A marker without an outline may belong to a cell in any slice nearby.
         radius = np.quantile(cells.radius, 0.75) if len(cells) else 0
@@ -103,39 +101,6 @@ class Annotated:
         return float(np.median(self.cells.radius))
 
 
-def annotated(
-    image: Callable[[int], np.ndarray],
-    markers: Sequence | None,
-    outlines: list[Outlines],
-    span: tuple[int | None, ...] = (None, None),
-    flat: bool = False,
-) -> Annotated:
-    """Join sets of `outlines`, the best first, with the `markers`, from the first to the last frame number in `span`.
-
-    If `flat`, a 3D movie is cut into slices, and outlines in single slices count too. Otherwise the graph tracker
-    makes a lineage if there is none.
-    """
-
-    def chosen(whole: bool) -> Objects:
-        cells = reduce(_overlaid, (each.masks.objects.select((each.plane < 0) == whole) for each in outlines))
-        number = np.asarray(cells.grid.numbers)[cells.frame]
-        return cells.select((number >= (span[0] or 0)) & (number <= (np.inf if span[1] is None else span[1])))
-
-    markers = markers or Sequence(outlines[-1].masks.objects.select(outlines[-1].plane < 0))
-    if markers.lineage is None and not flat:
-        markers = track_graph(markers, Settings(delta_t=1, untangle=False, fill=False))
-    movie = Annotated.joined(image, chosen(whole=True), markers)
-    return movie.in_slices(chosen(whole=False)) if flat and movie.cells.grid.ndim == 3 else movie
-
-
-def on_one_spacing(movies: list[Annotated]) -> list[Annotated]:
-    """The movies with the median of their voxels' shapes."""
-    if len({movie.cells.grid.ndim for movie in movies}) > 1:
-        raise InputError("the data mixes 2D and 3D movies; train a model for each kind")
-    spacing = tuple(np.median([measuring_grid(movie.cells).scale for movie in movies], axis=0))
-    return [replace(m, cells=replace(m.cells, grid=m.cells.grid.with_spacing(spacing))) for m in movies]
-
-
 def _sliced(volumes: Objects) -> Objects:
     """Each object's part in each slice, as the objects of a 2D movie. A pixel's flat index stays the same."""
     (depth, *shape), runs = volumes.grid.shape, volumes.runs
@@ -144,7 +109,7 @@ def _sliced(volumes: Objects) -> Objects:
     return Objects.from_runs(grid, runs._replace(owner=part))[0]
 
 
-def _overlaid(gold: Objects, silver: Objects) -> Objects:
+def overlaid(gold: Objects, silver: Objects) -> Objects:
     """The `gold` outlines, and the `silver` ones that meet none of them."""
     free = np.bincount(overlaps(silver.runs, gold.runs)[0], minlength=len(silver)) == 0
     runs = silver.select(free).runs

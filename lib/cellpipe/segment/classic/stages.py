@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.segment import regions, ridge, template
-from cellpipe.segment.filters import blur, top_hat, variance
-from cellpipe.segment.settings import Segmenting
-from cellpipe.segment.watershed import watershed
+from cellpipe.base.errors import InputError
+from cellpipe.masks import regions
+from cellpipe.masks.watershed import watershed
+from cellpipe.segment.classic import ridge, template
+from cellpipe.segment.classic.filters import blur, eroded, top_hat, variance
+from cellpipe.segment.classic.settings import Segmenting
 
 _NOTHING = np.zeros(0)
 
@@ -64,7 +65,7 @@ def mask_of(work: Work, settings: Segmenting) -> np.ndarray:
     textured = settings.method in ("variance", "template")
     mask = work.response > (settings.variance_threshold if textured else settings.threshold or 0)
     mask = regions.filled(mask) if settings.fill_holes else mask
-    return regions.eroded(mask, settings.erosion, settings.variance_window == "box") if textured else mask
+    return eroded(mask, settings.erosion, settings.variance_window == "box") if textured else mask
 
 
 def labelled(work: Work, settings: Segmenting) -> Work:

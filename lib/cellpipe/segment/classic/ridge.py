@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cellpipe.groups import best, pairs
-from cellpipe.neighbours import norm
-from cellpipe.segment.filters import blur, variance
-from cellpipe.segment.regions import label
-from cellpipe.segment.settings import Segmenting
+from cellpipe.base.groups import best, pairs
+from cellpipe.base.neighbours import norm
+from cellpipe.masks.regions import label
+from cellpipe.segment.classic.filters import blur, variance
+from cellpipe.segment.classic.settings import Segmenting
 
 BACKGROUND_AREA = 200 / 7500  # the least background that closing a gap may cut off, over the least cell
 STRONG = 16  # times the 90th percentile. The original takes the maximum, so one bright cell hides all other borders.

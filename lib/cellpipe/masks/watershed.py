@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellpipe.compiled import compiled
+from cellpipe.base.compiled import compiled
 
 
 def watershed(labels: np.ndarray, height: np.ndarray, depth: float, floor: float = 0, planes: int = 0) -> np.ndarray:

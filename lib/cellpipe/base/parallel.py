@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cellpipe import InputError
+from cellpipe.base.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

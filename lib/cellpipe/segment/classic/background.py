@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from cellpipe.groups import spread
+from cellpipe.base.groups import spread
+from cellpipe.base.parallel import ordered_map
 from cellpipe.model import Grid
-from cellpipe.parallel import ordered_map
-from cellpipe.segment.filters import variance
-from cellpipe.segment.settings import Segmenting
+from cellpipe.segment.classic.filters import variance
+from cellpipe.segment.classic.settings import Segmenting
 
 MOST_FRAMES, MOST_VOXELS = 100, 1 << 28  # of a sample
 

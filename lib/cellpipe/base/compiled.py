@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from cellpipe.scratch import cache_folder
+from cellpipe.base.scratch import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.groups import best, distinct, find, join, roots, take
+from cellpipe.base.groups import best, distinct, find, join, roots, take
 from cellpipe.link.graph.learned.events import MOST_CELLS
 from cellpipe.link.graph.learned.network import Question
 from cellpipe.model import Lineage, Objects

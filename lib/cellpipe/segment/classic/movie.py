@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.groups import components, pairs, spread
+from cellpipe.base.groups import components, pairs, spread
+from cellpipe.base.parallel import Workers, local_threads, ordered_map
 from cellpipe.masks.edit import merge
 from cellpipe.model import Grid, Objects, Runs
 from cellpipe.model.runs import coordinates, overlaps
-from cellpipe.parallel import Workers, local_threads, ordered_map
-from cellpipe.segment import stages, template
-from cellpipe.segment.background import Backdrop, finite
-from cellpipe.segment.estimate import estimate
-from cellpipe.segment.settings import Segmenting
-from cellpipe.segment.stages import Work
+from cellpipe.segment.classic import stages, template
+from cellpipe.segment.classic.background import Backdrop, finite
+from cellpipe.segment.classic.estimate import estimate
+from cellpipe.segment.classic.settings import Segmenting
+from cellpipe.segment.classic.stages import Work
 
 BLOCK_VOXELS = 20_000_000  # a worker needs about 35 bytes for each
 SAMPLE_VOXELS = 1 << 22

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from cellpipe import InputError
-from cellpipe.link.graph.learned.answers import Answers
-from cellpipe.link.graph.learned.descent import averaged, fit_network
-from cellpipe.link.graph.learned.examples import Example
+from cellpipe.base.errors import InputError
+from cellpipe.base.parallel import ordered_map
+from cellpipe.fit.costs.answers import Answers
+from cellpipe.fit.costs.descent import averaged, fit_network
+from cellpipe.fit.costs.examples import Example
 from cellpipe.link.graph.learned.linker import link
 from cellpipe.link.graph.learned.network import Question, run
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.stage import Stage
-from cellpipe.parallel import ordered_map
 from cellpipe.solve import Solver
 
 # Hidden layers, blur, and how many networks are averaged, by the last word of a question.

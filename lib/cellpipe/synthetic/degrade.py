@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from cellpipe.groups import best, components, distinct, rank
+from cellpipe.base.groups import best, components, distinct, rank
+from cellpipe.base.neighbours import Finder, norm
 from cellpipe.masks.edit import Repair, merge, substitute
 from cellpipe.masks.morphology import closed, eroded
 from cellpipe.masks.split import cut
 from cellpipe.model import Objects, Runs, Sequence
-from cellpipe.neighbours import Finder, norm
 
 Error = Literal["missing", "merge", "split", "mixed"]
 SMALLEST_SPLIT = 5  # pixels

@@ -1,0 +1,1 @@
+"""Fitting the graph tracker's cost model."""

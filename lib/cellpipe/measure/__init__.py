@@ -1,0 +1,1 @@
+"""Tables and selections that follow from a result."""

@@ -1,0 +1,1 @@
+"""Made-up data with a known truth: damaged masks, the robustness sweep and rendered images."""
