@@ -7,6 +7,8 @@ import numpy as np
 
 from cellpipe.base.groups import roots, take
 
+CORRECTED = "corrected"  # a column of booleans: a person fixed this link
+
 
 @dataclass(frozen=True, eq=False)
 class Lineage:
@@ -17,7 +19,7 @@ class Lineage:
     parent : each object's predecessor in an earlier frame, or -1.
     track : each object's label in the challenge's sense. It changes at a division and after a gap, and may
         change elsewhere: the challenge scores a new label with one child differently from a continued one.
-    columns : values about each object's link to its parent, NaN where there is none.
+    columns : values about each object's link to its parent, NaN or False where there is none.
     """
 
     parent: np.ndarray

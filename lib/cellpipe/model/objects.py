@@ -12,6 +12,7 @@ from cellpipe.model.grid import Grid
 from cellpipe.model.runs import Runs, coordinates, encode, paint
 
 MOTION = "to_previous"  # a column: the predicted step, in voxels, from an object to its predecessor
+CELL_CHANCE = "cell_chance"  # a column of float32: the chance that a mask is a cell
 POINT = "point"  # a column: the given position of an object that only stands for a point (`points`)
 ROW = "row"  # a column: that point's place in its file, from 1
 

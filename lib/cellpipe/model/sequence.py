@@ -1,17 +1,21 @@
 """A movie's masks with their labels, and their lineage where there is one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.base.groups import take
+from cellpipe.model.corrections import Correction
 from cellpipe.model.grid import MAX_OBJECTS, UNITS, Grid
 from cellpipe.model.lineage import Lineage
 from cellpipe.model.objects import POINT, ROW, Objects
 from cellpipe.model.runs import Runs, encode
+
+CANDIDATES = "candidates"  # aside: a segmenter's doubtful masks, disjoint from the masks
+REPLACED = "replaced"  # aside: the input's masks that a repair changed or dropped
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +26,16 @@ class Sequence:
     ----------
     given_labels : the objects' values in the label images, for a sequence without lineage.
     history : the command lines that made it, oldest first.
+    aside : masks on the same grid that travel with these but are not among them: `CANDIDATES` and `REPLACED`.
+    corrections : a person's decisions that the lineage obeys, oldest first.
     """
 
     objects: Objects
     lineage: Lineage | None = None
     given_labels: np.ndarray | None = None
     history: tuple[str, ...] = ()
+    aside: dict[str, Objects] = field(default_factory=dict)
+    corrections: tuple[Correction, ...] = ()
 
     @classmethod
     def from_runs(cls, grid: Grid, images: Iterable[Runs]) -> "Sequence":
@@ -51,7 +59,7 @@ class Sequence:
         >>> Sequence.from_array(np.array([[[7, 7, 0, 2]], [[0, 7, 0, 0]]])).objects.area
         array([2, 1, 1])
         """
-        grid = Grid(masks.shape[1:], range(len(masks)), spacing)
+        grid = Grid(masks.shape[1:], range(len(masks)), spacing, spacing_known=len(spacing) > 0)
         return cls.from_runs(grid, (encode(frame, t * grid.voxels, check) for t, frame in enumerate(masks)))
 
     @property
