@@ -1,19 +1,24 @@
 """Matching and untangling against brute force."""
 
 import itertools
+import shutil
 import signal
 import subprocess
 import sys
 
 import numpy as np
+import pulp
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cellpipe.base.errors import InputError
 from cellpipe.link.graph import matching
 from cellpipe.link.graph.matching import Events, choose
 from cellpipe.link.graph.paper.untangle import Tangle, untangle
-from cellpipe.solve import Solver
+from cellpipe.solve import Program, Solver, pack
+
+GLPK = pytest.param("glpk", marks=pytest.mark.skipif(not shutil.which("glpsol"), reason="glpk-utils is not installed"))
 
 
 def random_matching(seed, clumps):
@@ -69,9 +74,9 @@ def odd_cycle():
     return events, np.ones(6), np.ones(6), np.repeat([0, 1], 3)
 
 
-@pytest.mark.parametrize("name", ["highs", "cbc"])
+@pytest.mark.parametrize("name", ["highs", "cbc", GLPK])
 def test_a_fractional_relaxation_is_branched(name):
-    (chosen,), _ = choose(*odd_cycle(), Solver(name))
+    (chosen,), _ = choose(*odd_cycle(), Solver(name, seconds=599.5))
     assert chosen.cost.tolist() == [0.1]
     for seed in range(5):
         check_matching(seed, True, Solver(name))
@@ -81,6 +86,78 @@ def test_a_time_limit_gives_a_valid_result():
     solver = Solver(seconds=0)
     (chosen,), _ = choose(*odd_cycle(), solver)
     assert solver.timed_out and len(chosen.cost) == 1
+
+
+def no_licence(problem, solver):
+    raise pulp.PulpSolverError("no licence")
+
+
+def says(status, value):
+    def solve(problem, solver):
+        problem.assignVarsVals({variable.name: value for variable in problem.variables()})
+        problem.assignStatus(status)
+
+    return solve
+
+
+@pytest.mark.parametrize(
+    ("solve", "cause"),
+    [
+        (says(pulp.LpStatusNotSolved, None), "Not Solved"),
+        (says(pulp.LpStatusInfeasible, 0), "Infeasible"),
+        (says(pulp.LpStatusOptimal, 1), "breaks the constraints"),
+        (no_licence, "no licence"),
+    ],
+)
+def test_a_solver_that_fails_is_refused(monkeypatch, solve, cause):
+    monkeypatch.setattr(pulp.LpProblem, "solve", solve)
+    with pytest.raises(InputError, match=cause):
+        choose(*odd_cycle(), Solver("cbc", seconds=600))
+
+
+def test_without_time_a_row_of_cells_moves_and_does_not_divide():
+    """Each division gains more than any one move, but less than the two moves that it blocks."""
+    cells = np.arange(40)
+    moves = Events.moves(cells, 40 + cells, np.full(40, 0.1))
+    divisions = Events(cells[:-1, None], 40 + cells[:-1, None] + [0, 1], np.full(39, 0.5))
+    chosen, _ = choose([moves, divisions], np.ones(80), np.ones(80), np.repeat([0, 1], 40), Solver(seconds=0))
+    assert [len(kind.cost) for kind in chosen] == [40, 0]
+
+
+def random_packing(rng):
+    """Eight takers of two or three of seven rows, and two lenders; also the program's dense matrix."""
+    matrix = np.zeros((7, 10))
+    for column in range(10):
+        matrix[rng.permutation(7)[: rng.integers(2, 4)], column] = 1 if column < 8 else -1
+    cost = np.append(rng.uniform(-3, 1, 8), rng.uniform(-0.5, 3, 2))
+    row, column = np.nonzero(matrix)
+    return Program(cost, np.ones(10), row, column, matrix[row, column], np.ones(7)), matrix
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 60]))
+def test_required_and_forbidden_columns_hold_with_and_without_time(seed, seconds):
+    rng = np.random.default_rng(seed)
+    program, matrix = random_packing(rng)
+    required, forbidden = rng.random((2, 10)) < [[0.15], [0.1]]
+    every = np.indices((2,) * 10).reshape(10, -1)
+    valid = (matrix @ every <= 1).all(axis=0) & every[required].all(axis=0) & ~every[forbidden].any(axis=0)
+    if not valid.any():
+        with pytest.raises(ValueError, match="required"):
+            pack(program, Solver(seconds=seconds), required, forbidden)
+        return
+    chosen = pack(program, Solver(seconds=seconds), required, forbidden)
+    assert program.allows(chosen) and chosen[required].all() and not chosen[forbidden].any()
+    if seconds:
+        assert program.cost @ chosen == pytest.approx((program.cost @ every)[valid].min())
+
+
+@given(st.integers(0, 10**6))
+def test_without_time_the_result_is_no_worse_than_greedy_linking(seed):
+    program, matrix = random_packing(np.random.default_rng(seed))
+    greedy = np.zeros(10)
+    for column in sorted(range(8), key=lambda column: (matrix[:, column].sum(), program.cost[column])):
+        greedy[column] = program.cost[column] < 0 and (matrix @ greedy + matrix[:, column] <= 1).all()
+    assert program.cost @ pack(program, Solver(seconds=0)) <= program.cost @ greedy + 1e-9
 
 
 HARD = """

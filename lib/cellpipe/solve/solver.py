@@ -2,27 +2,27 @@
 
 import math
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from cellpipe.base.errors import InputError
 from cellpipe.base.parallel import ordered_map
-from cellpipe.solve.program import Program
+from cellpipe.solve.backends import Answer, failure, pulp_name, run_highs, run_pulp
+from cellpipe.solve.program import TOLERANCE, Program
 
 LARGEST_BLOCK = 2000  # columns; branching on more can take hours, and gains next to nothing over the relaxation
+NEIGHBOURHOOD = 2  # rows from a fractional column, within which a larger block is branched
+PRINTED_TOLERANCE = 1e-3  # of an answer's validity; some solvers hand their values over as text with few digits
 
 
 @dataclass
 class Solver:
-    """A solver and its time budget.
+    """A solver and its time budget. One that fails for another reason than time raises an `InputError`.
 
     Attributes
     ----------
-    name : "highs", or a solver that PuLP can run, such as "cbc" or "gurobi".
+    name : "highs", or a solver that PuLP can run, such as "cbc", "glpk" or "gurobi".
     seconds : what is left of the budget, over all programs.
     timed_out : whether some answer was valid but not proven the best.
     """
@@ -32,12 +32,15 @@ class Solver:
     timed_out: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
-        self._pulp_name = None if self.name.lower() == "highs" else _pulp_name(self.name)
+        self._pulp_name = None if self.name.lower() == "highs" else pulp_name(self.name)
 
     def minimise(self, program: Program, repair: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The best x. `repair` turns a fractional x into a valid one, which is the answer if time runs out.
+        """The best x. It is exact unless fractional values fall in a block of more than `LARGEST_BLOCK` columns.
 
-        It is exact unless fractional values fall in a block of more than `LARGEST_BLOCK` columns.
+        Parameters
+        ----------
+        program : must have a solution.
+        repair : turns a fractional x into a valid one, which is the answer if time runs out.
         """
         if not len(program.cost):
             return np.zeros(0, int)
@@ -45,19 +48,24 @@ class Solver:
         if relaxed is None:
             return repair(np.zeros(len(program.cost)))
         x = np.rint(relaxed).astype(int)
-        if not (fractional := np.abs(relaxed - x) > 1e-6).any():
+        fractional = np.abs(relaxed - x) > TOLERANCE
+        if not fractional.any():
             return x
+
         block = program.blocks()
         hard = np.isin(block, block[fractional])
-        rest, valid = program.part(hard, x), repair(relaxed)[hard]
-        free = _manageable(rest, fractional[hard])
-        rest, some = rest.part(free, valid), valid[free]
-        for columns, part in rest.split():
-            found = self._run(part, some[columns])
-            if found is not None and part.cost @ found <= part.cost @ some[columns] + 1e-9:
-                some[columns] = np.rint(found)
-        valid[free] = some
-        x[hard] = valid
+        x[hard] = repair(relaxed)[hard]
+        branched = hard.copy()
+        branched[hard] = _manageable(program.part(hard, x), fractional[hard])
+        x[branched] = self._branch(program.part(branched, x), x[branched])
+        return x
+
+    def _branch(self, program: Program, x: np.ndarray) -> np.ndarray:
+        """Improve a valid `x` in place, block by block."""
+        for columns, block in program.split():
+            found = self._run(block, x[columns])
+            if found is not None and block.cost @ found <= block.cost @ x[columns] + 1e-9:
+                x[columns] = np.rint(found)
         return x
 
     def _run(self, program: Program, start: np.ndarray | None) -> np.ndarray | None:
@@ -65,90 +73,40 @@ class Solver:
         if self.seconds <= 0:
             self.timed_out = True
             return None
-        began = time.monotonic()
+        whole = start is not None
 
-        def work(_: None) -> tuple[np.ndarray, bool]:
+        def work(_: None) -> Answer:
             if self._pulp_name is None:
-                return _highs(program, start, self.seconds)
-            return _pulp(program, start is not None, self.seconds, self._pulp_name)
+                return run_highs(program, start, self.seconds)
+            return run_pulp(program, whole, self.seconds, self._pulp_name)
 
-        ((x, optimal),) = ordered_map(work, [None], 1)
+        began = time.monotonic()
+        (answer,) = ordered_map(work, [None], 1)  # on another thread, so that Ctrl-C reaches this one
         self.seconds -= time.monotonic() - began
-        self.timed_out |= not optimal
-        usable = optimal or (start is not None and len(x) == len(start) and program.allows(np.rint(x)))
-        return x if usable else None
+
+        x = np.rint(answer.x) if whole else answer.x
+        valid = len(x) == len(program.cost) and program.allows(x, PRINTED_TOLERANCE)
+        if answer.optimal and not valid:
+            raise failure(self.name, "its answer breaks the constraints")
+        if not answer.optimal:
+            self.timed_out = True
+        return answer.x if answer.optimal or (whole and valid) else None
 
 
 def _manageable(program: Program, fractional: np.ndarray) -> np.ndarray:
     """The columns to branch on: whole blocks where they are small, else those ever nearer to fractional ones."""
     rings = [fractional]
-    for _ in range(2):
-        rows = np.bincount(program.row, rings[-1][program.column], len(program.limit)) > 0
-        rings.append(np.bincount(program.column, rows[program.row], len(fractional)) > 0)
-    free, left = np.zeros(len(fractional), bool), np.ones(len(fractional), bool)
-    for ring in (left.copy(), *rings[::-1]):
-        ids = np.flatnonzero(left & ring)
-        block = program.part(left & ring, np.zeros(len(left))).blocks()
-        small = np.bincount(block)[block] <= LARGEST_BLOCK
-        free[ids[small]], left = True, left & ring
-        left[ids[small]] = False
-    return free
+    for _ in range(NEIGHBOURHOOD):
+        touched_rows = program.rows_with(rings[-1][program.column])
+        rings.append(program.columns_with(touched_rows[program.row]))
+    everything = np.ones(len(fractional), bool)
 
-
-def _highs(program: Program, start: np.ndarray | None, seconds: float) -> tuple[np.ndarray, bool]:
-    import highspy
-
-    highs, size, rows = highspy.Highs(), len(program.cost), len(program.limit)
-    settings: dict[str, Any] = {"output_flag": False, "threads": 1, "time_limit": float(seconds), "mip_rel_gap": 0.0}
-    settings |= {"presolve": "off"} if start is None else {"mip_heuristic_run_feasibility_jump": False}
-    for option, value in settings.items():
-        highs.setOptionValue(option, value)
-    order = np.argsort(program.column, kind="stable")
-    first = np.searchsorted(program.column[order], np.arange(size)).astype(np.int32)
-    model: list[Any] = [
-        size,
-        rows,
-        len(order),
-        int(highspy.MatrixFormat.kColwise),
-        int(highspy.ObjSense.kMinimize),
-        0.0,
-    ]
-    model += [program.cost.astype(float), np.zeros(size), program.most.astype(float)]
-    model += [np.full(rows, -np.inf), program.limit.astype(float)]
-    model += [first, program.row[order].astype(np.int32), program.value[order].astype(float)]
-    model.append(np.full(size, start is not None, np.int32))
-    highs.passModel(*model)
-    if start is not None:
-        highs.setSolution(size, np.arange(size, dtype=np.int32), start.astype(float))
-    highs.run()
-    return np.array(highs.getSolution().col_value), highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
-
-
-def _pulp_name(name: str) -> str:
-    import pulp
-
-    wanted = {"cbc": ("coin_cmd", "pulp_cbc_cmd")}.get(name.lower(), (name.lower(), f"{name.lower()}_cmd"))
-    with warnings.catch_warnings(action="ignore"):
-        for known in pulp.listSolvers():
-            if known.lower() in wanted and pulp.getSolver(known, msg=False).available():
-                return str(known)
-    raise InputError(f"--solver {name}: PuLP finds no such solver here; install it, or use the default, highs")
-
-
-def _pulp(program: Program, whole: bool, seconds: float, name: str) -> tuple[np.ndarray, bool]:
-    import pulp
-
-    with warnings.catch_warnings(action="ignore"):
-        problem, kind = pulp.LpProblem("cellpipe", pulp.LpMinimize), "Integer" if whole else "Continuous"
-        x = [problem.add_variable(f"x{i}", 0, most, kind) for i, most in enumerate(program.most.tolist())]
-        problem += pulp.lpSum(cost * variable for cost, variable in zip(program.cost.tolist(), x))
-        terms: list[list[Any]] = [[] for _ in program.limit]
-        for row, column, value in zip(program.row.tolist(), program.column.tolist(), program.value.tolist()):
-            terms[row].append(value * x[column])
-        for row_terms, limit in zip(terms, program.limit.tolist()):
-            if row_terms:
-                problem += pulp.lpSum(row_terms) <= limit
-        began = time.monotonic()
-        problem.solve(pulp.getSolver(name, msg=False, timeLimit=None if math.isinf(seconds) else seconds))
-    values = [variable.value() for variable in x]
-    return np.array([value or 0.0 for value in values]), time.monotonic() - began < seconds
+    branched = ~everything
+    too_large = everything
+    for ring in (everything, *reversed(rings)):
+        too_large = too_large & ring
+        block = program.part(too_large).blocks()
+        small = np.flatnonzero(too_large)[np.bincount(block)[block] <= LARGEST_BLOCK]
+        branched[small] = True
+        too_large[small] = False
+    return branched
