@@ -1,12 +1,7 @@
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .command import Transforms, main_for, number, option, repair_summary
 from .parameters import params_option, settings_from
-
-if TYPE_CHECKING:
-    from cellpipe.link.graph import Costs
 
 
 @dataclass(frozen=True)
@@ -39,36 +34,21 @@ class Options(Transforms):
     )
 
 
-def _costs(name: str) -> "Costs":
-    from cellpipe.io.source import blame
-    from cellpipe.link.graph import CostModel
-
-    if name == "learned" or name == "paper":
-        return "learned" if name == "learned" else "paper"
-    with blame(f"--costs {name}"):
-        return CostModel.from_bytes(Path(name).read_bytes())
-
-
 def run(options: Options) -> str:
     from cellpipe.io import frames_for, open_images
-    from cellpipe.link.graph import Settings, track_graph
-    from cellpipe.solve import Solver
+    from cellpipe.link.graph import Settings
+    from cellpipe.link.trackers import Tracker, method
 
-    off = {"untangle": options.no_untangle, "fill": options.no_fill}
-    off = {name: value or options.keep_masks for name, value in off.items()} | {"divisions": options.no_divisions}
-    switches = {name: False for name in off if off[name]}
-    settings = settings_from(options.params, Settings, delta_t=options.delta_t, roi=options.roi, **switches)
+    settings = settings_from(options.params, Settings, delta_t=options.delta_t, roi=options.roi)
     write = options.writer(options.images, options.costs, options.params)
-    costs, solver = _costs(options.costs), Solver(options.solver, options.time_limit)
+    chosen = {name: getattr(options, name) for name in method("track-graph").options}
+    tracker = Tracker.of("track-graph", **settings.values, **chosen)
     images = open_images(options.images, options.reading) if options.images else None
     masks = options.read(points=not images)
+    image = frames_for(images, masks.grid) if images else None
     options.progress("linking")
-    tracked = track_graph(
-        masks, settings, costs, frames_for(images, masks.grid) if images else None, solver, options.cores
-    )
+    tracked = tracker(masks, image, options.cores, options.warn)
     write(tracked)
-    if solver.timed_out:
-        options.warn(f"the solver reached its time limit of {options.time_limit:g} s; the result is its best valid one")
     return repair_summary(tracked, masks)
 
 

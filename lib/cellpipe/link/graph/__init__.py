@@ -2,6 +2,6 @@
 
 from cellpipe.link.graph.learned.network import CostModel
 from cellpipe.link.graph.settings import Settings
-from cellpipe.link.graph.tracker import Costs, track_graph
+from cellpipe.link.graph.tracker import Costs, load_costs, track_graph
 
-__all__ = ["CostModel", "Costs", "Settings", "track_graph"]
+__all__ = ["CostModel", "Costs", "Settings", "load_costs", "track_graph"]

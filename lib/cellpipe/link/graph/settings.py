@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from cellpipe.base.parameters import Parameters, parameter
 
+DELTA_T = 6  # frames that a link may span with learned costs; segmenters seldom lose a cell for longer
+
 
 @dataclass(frozen=True)
 class Settings(Parameters):

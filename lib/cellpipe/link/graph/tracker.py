@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -27,6 +28,20 @@ Costs = Literal["learned", "paper"] | CostModel
 
 def shipped_model() -> CostModel:
     return CostModel.from_bytes(files("cellpipe.link.graph.learned").joinpath("costs.npz").read_bytes())
+
+
+def load_costs(costs: Costs | str | Path) -> Costs:
+    """The costs that --costs names: "learned", "paper", or the path of a file from fit-costs."""
+    from cellpipe.io.source import blame
+
+    if isinstance(costs, CostModel):
+        return costs
+    if costs == "learned":
+        return "learned"
+    if costs == "paper":
+        return "paper"
+    with blame(f"--costs {costs}"):
+        return CostModel.from_bytes(Path(costs).read_bytes())
 
 
 def with_intensity(objects: Objects, image: Image, workers: int) -> Objects:
