@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from argparse_dataclass import ArgumentParser
@@ -72,10 +73,29 @@ def one_for_each(inputs: list[str], given: list[str] | None, name: str) -> list[
     return [*given] if given else [None] * len(inputs)
 
 
-def _axes(text: str) -> str:
-    if not re.fullmatch(r"(?=.*Y)(?=.*X)[TCZYX]+", axes := text.upper()) or len(set(axes)) < len(axes):
-        raise argparse.ArgumentTypeError(f"{text!r} must name Y, X and any of T, C, Z once each, as in TZYX")
-    return axes
+def parsed_by(module: str, function: str) -> Callable[[str], Any]:
+    """A parser of the library's. It is imported only if its option is given, so that --help stays quick."""
+
+    def parse(text: str) -> Any:
+        try:
+            return getattr(import_module(f"cellpipe.io.{module}"), function)(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse
+
+
+class Spacing(tuple[float, ...]):
+    """The value of --spacing: a voxel's sides, which may have a unit."""
+
+    unit: str | None = None
+
+
+def _spacing(text: str) -> Spacing:
+    sides, unit = parsed_by("units", "parse_spacing")(text)
+    spacing = Spacing(sides)
+    spacing.unit = unit
+    return spacing
 
 
 @dataclass(frozen=True)
@@ -89,11 +109,19 @@ class Common:
         None, "a Dask scheduler's address or file, for segment-classic, tune-params and sweep-errors", "ADDRESS"
     )
     spacing: tuple[float, ...] | None = option(
-        None,
-        "a voxel's size (default: from the input, else 1)",
-        "[Z,]Y,X",
-        type=several(number(float, 0, above=True), 2, 3),
+        None, "a voxel's size, as in 0.65um,0.65um (default: from the input, else 1)", "[Z,]Y,X", type=_spacing
     )
+    interval: float | None = option(
+        None,
+        "the time from one frame to the next, as in 30min (default: from the input)",
+        "TIME",
+        type=parsed_by("units", "parse_interval"),
+    )
+
+    @property
+    def unit(self) -> str | None:
+        """The unit that --spacing was given in."""
+        return self.spacing.unit if isinstance(self.spacing, Spacing) else None
 
     @property
     def cores(self) -> int:
@@ -127,15 +155,33 @@ class Common:
 class Reads(Common):
     """Options of every command that reads movies."""
 
-    axes: str | None = option(None, "the input's axes where its metadata is unclear, as in TYX", "AXES", type=_axes)
-    channel: int | None = option(None, "the channel to read, from 0", "N", type=number(int, 0))
+    axes: str | None = option(
+        None, "the input's axes where its metadata is unclear, as in TYX", "AXES", type=parsed_by("reading", "parse_axes")
+    )
+    channel: str | None = option(None, "the channel to read: its number from 0, or its name", "N|NAME")
+    series: str | None = option(None, "the position, well or scene to read: its number from 0, or its name", "N|NAME")
+    pattern: str | None = option(None, "which files of a folder are the movie, as in '*_w1_*.tif'", "GLOB")
+    columns: dict[str, str] | None = option(
+        None, "the columns of a table of points", "frame=A,y=B,x=C", type=parsed_by("reading", "parse_columns")
+    )
     labels: str | None = option(None, "the label image of a GEFF or TrackMate input that does not name it", "PATH")
 
     @property
     def reading(self) -> "Reading":
         from cellpipe.io import Reading
 
-        return Reading(self.axes, self.channel, self.spacing, self.cores, labels=self.labels)
+        return Reading(
+            axes=self.axes,
+            channel=self.channel,
+            spacing=tuple(self.spacing) if self.spacing else None,
+            unit=self.unit,
+            interval=self.interval,
+            series=self.series,
+            pattern=self.pattern,
+            columns=self.columns or {},
+            labels=self.labels,
+            workers=self.cores,
+        )
 
 
 def input_option(what: str) -> Any:

@@ -1,24 +1,23 @@
 """Which axis of an array is time, depth or channel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cellpipe.base.errors import InputError
-from cellpipe.io.source import Reading
+from cellpipe.io import units
+from cellpipe.io.reading import Reading, choose, listed, parse_axes
 from cellpipe.model import Grid
 
-_METRES = {"nanometer": 1e-9, "micrometer": 1e-6, "millimeter": 1e-3, "centimeter": 1e-2, "meter": 1.0}
-_SPELLINGS = {
-    **dict.fromkeys(["um", "µm", "μm", "micron", "microns", "\\u00B5m"], "micrometer"),
-    "nm": "nanometer",
-    "mm": "millimeter",
-    "cm": "centimeter",
-    "m": "meter",
-}
+MOST_CHANNELS = 4  # a nameless axis that is no longer than this may well hold channels or colours
+NO_UNIT = ("", "pixel", "pixels", "px", "reference frame", "a.u.")
 
 Sizes = dict[str, tuple[float, str | None]]
-"""A voxel's size and its unit, by the axis's letter."""
+"""A voxel's size and its unit as the file spells it, by the axis's letter."""
+
+Index = tuple[int | slice, ...]
+"""A number, or the slice of everything, for each axis of an array."""
 
 
 @dataclass(frozen=True)
@@ -29,80 +28,161 @@ class Layout:
     shape: tuple[int, ...]
     channel: int = 0
 
-    def index(self, t: int) -> tuple[int | slice, ...]:
-        """What to index the array with for frame t; `upright` then orders the axes."""
-        return tuple({"T": t, "C": self.channel}.get(axis, slice(None)) for axis in self.axes)
-
-    def upright(self, frame: np.ndarray) -> np.ndarray:
-        spatial = [axis for axis in self.axes if axis in "ZYX"]
-        return frame.transpose([spatial.index(axis) for axis in "ZYX" if axis in spatial]).reshape(self.frame_shape)
+    def length(self, axis: str) -> int:
+        return self.shape[self.axes.index(axis)] if axis in self.axes else 1
 
     @property
     def frames(self) -> int:
-        return self.shape[self.axes.index("T")] if "T" in self.axes else 1
+        return self.length("T")
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
-        size = dict(zip(self.axes, self.shape))
-        return (size["Z"], size["Y"], size["X"]) if size.get("Z", 1) > 1 else (size["Y"], size["X"])
+        return tuple(map(self.length, "ZYX" if self.length("Z") > 1 else "YX"))
 
-    def grid(self, sizes: Sizes, numbers: range | None = None, digits: int = 0) -> Grid:
-        """The grid, with the spacing in the unit of x. An axis without a size gets that of x."""
-        known = {axis: (size, _SPELLINGS.get(unit or "", unit)) for axis, (size, unit) in sizes.items()}
-        width, unit = known.get("X", (1.0, None))
-        spacing = []
-        for axis in "ZYX"[-len(self.frame_shape) :]:
-            size, own = known.get(axis, (width, unit))
-            factor = _METRES[own] / _METRES[unit] if own in _METRES and unit in _METRES else 1
-            spacing.append(float(f"{size * factor:.9g}"))
+    def index(self, t: int, every_channel: bool = False) -> Index:
+        """What to index the array with for frame `t`; `upright` then orders the axes."""
+        chosen = {"T": t} if every_channel else {"T": t, "C": self.channel}
+        return tuple(chosen.get(axis, slice(None)) for axis in self.axes)
+
+    def upright(self, frame: np.ndarray, every_channel: bool = False) -> np.ndarray:
+        """What `index` selected, as ([z,] y, x), or with `every_channel` as (c, [z,] y, x)."""
+        wanted = "CZYX" if every_channel else "ZYX"
+        present = [axis for axis in self.axes if axis in wanted]
+        ordered = frame.transpose([present.index(axis) for axis in wanted if axis in present])
+        return ordered.reshape((self.length("C"), *self.frame_shape) if every_channel else self.frame_shape)
+
+    def grid(self, sizes: Sizes, numbers: range | None = None, digits: int = 0, interval: float | None = None) -> Grid:
+        """The grid of this array's frames, numbered from 0 unless `numbers` are given."""
+        spacing, unit = _spacing(sizes, "ZYX"[-len(self.frame_shape) :])
         numbers = range(self.frames) if numbers is None else numbers
-        return Grid(self.frame_shape, numbers, tuple(spacing), unit if unit in _METRES else None, digits)
+        return Grid(self.frame_shape, numbers, spacing, unit, digits, interval)
 
 
-def layout(stated: str, shape: tuple[int, ...], reading: Reading, *, movie: bool) -> Layout:
-    """Settle the axes of a whole `movie` or of one frame.
+def _spacing(sizes: Sizes, axes: str) -> tuple[tuple[float, ...], str | None]:
+    """The spacing and its unit. Pixels are square unless stated, but without a depth a voxel's shape is unknown."""
+    if "X" in sizes:
+        sizes = {"Y": sizes["X"]} | sizes
+    if not all(axis in sizes for axis in axes):
+        return (), None
+    sides = [sizes[axis][0] for axis in axes]
+    spellings = [(sizes[axis][1] or "").strip() for axis in axes]
+    names = [units.length_unit(spelling) for spelling in spellings]
+    if None not in names:
+        return units.in_one_unit([(side, str(name)) for side, name in zip(sides, names)])
+    stated = {spelling for spelling in spellings if spelling.lower() not in NO_UNIT}
+    if not stated or len(set(spellings)) == 1:
+        return tuple(map(units.rounded, sides)), None
+    if len(stated) == 1 and names[-1]:
+        # An axis without a unit shares that of x, unless its size is the 1 that stands for "not set".
+        if any(side == 1 and name is None for side, name in zip(sides, names)):
+            return (), None
+        return units.in_one_unit([(side, names[-1]) for side in sides])
+    said = ", ".join(f"{axis.lower()} in {spelling or 'no unit'}" for axis, spelling in zip(axes, spellings))
+    raise InputError(f"its voxel size has {said}, which cannot be compared; give --spacing {','.join(axes)}")
 
-    `stated` is what the metadata says: letters of TCZYX, S for colour samples, and any other for "unknown".
+
+def layout(
+    stated: str, shape: tuple[int, ...], reading: Reading, *, movie: bool, channels: Sequence[str] = ()
+) -> Layout:
+    """Settle the axes of a whole `movie` or of one frame, and the channel to read.
+
+    Parameters
+    ----------
+    stated
+        What the metadata says: letters of TCZYX, S for colour samples, and any other for "unknown".
+    channels
+        The channels' names, if the file has them.
+
+    Examples
+    --------
+    >>> layout("???", (20, 512, 512), Reading(), movie=True).axes
+    'TYX'
     """
-    given = reading.axes if movie or not reading.axes else reading.axes.replace("T", "")
+    if len(shape) not in range(2, 6):
+        raise InputError(f"its shape {shape} is not that of an image or a movie")
     axes = _inferred(stated, shape, reading, movie)
-    if given and not (axes and reading.axes_if_unclear):
-        if len(given) != len(shape):
+    if reading.axes and not (axes and reading.is_secondary):
+        axes = parse_axes(reading.axes) if movie else parse_axes(reading.axes).replace("T", "")
+        if len(axes) != len(shape):
             raise InputError(f"--axes {reading.axes} does not fit its shape {shape}; give one letter for each axis")
-        axes = given
     if axes is None:
         said = f", which it calls {stated}," if set(stated) <= set("TCZYX") else ""
-        example = ("TCZYX" if len(shape) > 4 else "T" + "ZYX"[1 - len(shape) :]) if movie else "CZYX"[-len(shape) :]
-        raise InputError(f"the axes of its shape {shape}{said} are ambiguous; name them, as in --axes {example}")
-    channels = shape[axes.index("C")] if "C" in axes else 1
-    if channels > 1 and reading.channel is None:
-        what = "is an RGB image" if "S" in stated else f"has {channels} channels"
-        what += ", but masks hold one label for each pixel" if reading.masks else ""
-        raise InputError(f"it {what}; choose a channel with --channel (from 0), or rename the axes with --axes")
-    channel = reading.channel or 0 if channels > 1 else 0
-    if channel >= channels:
-        raise InputError(f"it has {channels} channels, so --channel must be from 0 to {channels - 1}")
-    return Layout(axes, shape, channel)
+        raise InputError(f"the axes of its shape {shape}{said} are ambiguous; name them, as in {_hint(shape, movie)}")
+    count = Layout(axes, shape).length("C")
+    names = channel_names(stated, count, channels)
+    return Layout(axes, shape, chosen_channel(names, reading, is_colour="S" in stated))
+
+
+def channel_names(stated: str, count: int, names: Sequence[str]) -> tuple[str, ...]:
+    """A name for each of `count` channels, "" where it has none."""
+    if "S" in stated and count in (3, 4) and len(names) != count:
+        return ("red", "green", "blue", "alpha")[:count]
+    return tuple(names) if len(names) == count else ("",) * count
+
+
+def chosen_channel(names: Sequence[str], reading: Reading, is_colour: bool = False) -> int:
+    """The index of the channel to read, among those with these `names`."""
+    if len(names) == 1 and not reading.is_only_input:
+        return 0
+    if reading.channel is not None:
+        return choose(reading.channel, names, "--channel")
+    if len(names) == 1 or reading.every_channel:
+        return 0
+    what = "is an RGB image" if is_colour else f"has {len(names)} channels"
+    if reading.masks:
+        what += ", but masks hold one label for each pixel"
+    raise InputError(f"it {what}; choose with --channel from {listed(names)}")
+
+
+def _hint(shape: tuple[int, ...], movie: bool) -> str:
+    """The values of --axes that are likely for a shape."""
+    colours_last = shape[-1] <= MOST_CHANNELS
+    if movie:
+        usual = {3: ["TYX", "ZYX"], 4: ["TZYX", "TCYX"], 5: ["TCZYX", "TZCYX"]}
+        with_colours = {3: ["YXC", "YXT"], 4: ["TYXC"], 5: ["TZYXC"]}
+    else:
+        usual = {3: ["ZYX", "CYX"], 4: ["CZYX", "ZCYX"]}
+        with_colours = {3: ["YXC"], 4: ["ZYXC"]}
+    choices = (with_colours if colours_last else usual).get(len(shape), ["YX"])
+    return " or ".join(f"--axes {axes}" for axes in choices)
 
 
 def _inferred(stated: str, shape: tuple[int, ...], reading: Reading, movie: bool) -> str | None:
-    if len(shape) not in range(2, 6):
-        raise InputError(f"its shape {shape} is not that of an image or a movie")
+    """The axes, if the metadata and the shape leave no doubt."""
     axes = "".join(axis if axis in "TCZYX" else "?" for axis in stated.replace("S", "C"))
     if "X" not in axes:
         axes = axes[:-2] + "YX"
+    if "Y" not in axes:
+        return None
     if unknown := axes.count("?"):
-        lead, height, width = shape[0], shape[axes.index("Y")], shape[axes.index("X")]
         guess = [axis for axis in ("TZ" if movie else "Z") if axis not in axes][:unknown]
-        time_may_be_last = movie and (width < min(lead, height) or lead == height != width)
-        may_be_channels = (unknown == 2 and 1 < shape[1] <= 4) or width <= 4 < min(lead, height)
-        if len(guess) < unknown or time_may_be_last or may_be_channels:
+        if len(guess) < unknown or _may_be_otherwise(axes, shape, reading, movie):
             return None
         for axis in guess:
             axes = axes.replace("?", axis, 1)
-    if len(set(axes)) < len(axes) or "Y" not in axes or (not movie and "T" in axes):
+    if len(set(axes)) < len(axes) or (not movie and "T" in axes):
         return None
     # Many programs save a 2D movie as a z-stack or as channels.
-    if movie and "T" not in axes and ("Z" in axes or ("C" in stated and reading.channel is None)):
+    no_channel_chosen = reading.channel is None and not reading.every_channel
+    if movie and "T" not in axes and ("Z" in axes or ("C" in stated and no_channel_chosen)):
         return None
     return axes
+
+
+def _may_be_otherwise(axes: str, shape: tuple[int, ...], reading: Reading, movie: bool) -> bool:
+    """Whether nameless axes, marked "?", could well be something else than time and depth."""
+    lead = shape[0]
+    height = shape[axes.index("Y")]
+    width = shape[axes.index("X")]
+    if movie and (width < min(lead, height) or lead == height != width):
+        return True  # time may be last
+    if width <= MOST_CHANNELS < min(lead, height):
+        return True  # colours may be last
+    would_be_depth = not movie or "T" in axes or axes.count("?") == 2
+    if not would_be_depth or "C" in axes:
+        return False
+    depth = shape[axes.rindex("?")]
+    if reading.is_only_input and reading.channel is not None:
+        return depth > 1
+    # A folder of thin volumes of masks is usual, and one of masks with channels is not.
+    return 1 < depth <= MOST_CHANNELS and (movie or not reading.masks)

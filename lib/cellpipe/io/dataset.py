@@ -13,7 +13,8 @@ from cellpipe.base.parallel import ordered_map
 from cellpipe.io import ctc, tiff
 from cellpipe.io.atomic import Output, staged, write_tree
 from cellpipe.io.axes import Layout
-from cellpipe.io.readers import frames_for, open_images, open_source, read_sequence, with_masks
+from cellpipe.io.images import frames_for, open_images
+from cellpipe.io.readers import open_source, read_sequence, with_masks
 from cellpipe.io.source import Reading, blame
 from cellpipe.io.tree import Tree
 from cellpipe.io.writers import fitted

@@ -8,7 +8,8 @@ import zarr
 from zarr.buffer import default_buffer_prototype
 
 from cellpipe.base.errors import InputError
-from cellpipe.io.axes import Sizes, layout
+from cellpipe.io.axes import Sizes
+from cellpipe.io.recording import Recording
 from cellpipe.io.source import Reading, Source, blame
 from cellpipe.io.tree import Tree
 
@@ -20,8 +21,7 @@ def open_zarr(place: Path | Tree, reading: Reading) -> Source:
     with blame(name):
         node = zarr.open(place if isinstance(place, Path) else _in_memory(place), mode="r")
         array, stated, sizes = _finest(node, reading.masks)
-        order = layout(stated, array.shape, reading, movie=True)
-        return Source(name, order.grid(sizes), lambda t: [order.upright(np.asarray(array[order.index(t)]))])
+        return Recording(stated, array.shape, lambda index: np.asarray(array[index]), sizes).source(name, reading)
 
 
 def _in_memory(tree: Tree) -> zarr.storage.MemoryStore:

@@ -1,28 +1,32 @@
 """Open any input, by what it holds."""
 
+import os
 import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from cellpipe.base.errors import InputError
 from cellpipe.io import ctc, stack, store, stream
+from cellpipe.io.arrays import open_array
 from cellpipe.io.source import Loaded, Reading, Source, blame
 from cellpipe.io.tree import Tree
-from cellpipe.model import Grid, Sequence
+from cellpipe.model import Sequence
 
 
-def open_source(path: str | Path, reading: Reading = Reading()) -> Source:  # noqa: B008
-    """Open a file or a folder in any format of docs/formats.md, or "-" for standard input."""
-    source = _open(str(path), reading)
+def open_source(movie: Any, reading: Reading = Reading()) -> Source:  # noqa: B008
+    """Open a file or a folder in any format of docs/formats.md, "-" for standard input, or an array."""
+    is_path = isinstance(movie, str | os.PathLike)
+    source = _open(os.fspath(movie), reading) if is_path else open_array(movie, reading)
     if source.is_points and not reading.masks:
         raise InputError(f"{source.name}: holds points, and no images; give the microscope's frames")
-    if reading.spacing is None or source.is_points:
-        return source
+    grid = source.grid
     with blame(source.name):
-        return replace(source, grid=source.grid.with_spacing(reading.spacing))
+        if reading.spacing and not source.is_points:
+            grid = grid.with_spacing(reading.spacing, reading.unit)
+        if reading.interval:
+            grid = replace(grid, interval=reading.interval)
+    return replace(source, grid=grid)
 
 
 def _open(name: str, reading: Reading) -> Source:
@@ -72,7 +76,7 @@ def _open_graph(path: Path, reading: Reading) -> Source:
         return Loaded.of(str(path), spreadsheet.read(path, reading.spacing or ()))
 
 
-def read_sequence(path: str | Path, reading: Reading = Reading()) -> Sequence:  # noqa: B008
+def read_sequence(path: Any, reading: Reading = Reading()) -> Sequence:  # noqa: B008
     """Read masks, with their lineage if they have one."""
     source = open_source(path, reading)
     return source.tracked(source.masks(reading.workers))
@@ -83,14 +87,3 @@ def with_masks(sequence: Sequence, name: str) -> Sequence:
     if sequence.is_points:
         raise InputError(f"{name}: holds points, and this needs masks; name a graph's label image with --labels")
     return sequence
-
-
-def open_images(path: str | Path, reading: Reading = Reading()) -> Source:  # noqa: B008
-    """Open the raw images that go with a command's masks."""
-    return open_source(path, replace(reading.secondary, masks=False))
-
-
-def frames_for(images: Source, grid: Grid) -> Callable[[int], np.ndarray]:
-    """A function that gives the image for each frame of `grid`."""
-    place = grid.frames_in(images.grid, images.name)
-    return lambda t: images.frame(place[t])

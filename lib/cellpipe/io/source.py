@@ -8,31 +8,19 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.base.parallel import ordered_map
+from cellpipe.io.reading import Reading as Reading
 from cellpipe.model import Grid, Runs, Sequence
 from cellpipe.model.objects import POINT
 from cellpipe.model.runs import encode
 from cellpipe.model.track_table import lineage_of, violations
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read an input: the commands' shared options.
+class SeriesNeeded(InputError):
+    """A file holds several series, with these `names`, and none was chosen."""
 
-    With `axes_if_unclear`, `axes` yields to metadata that settles the matter. `labels` names a graph's label image.
-    """
-
-    axes: str | None = None
-    channel: int | None = None
-    spacing: tuple[float, ...] | None = None
-    workers: int = 1
-    axes_if_unclear: bool = False
-    masks: bool = True
-    labels: str | None = None
-
-    @property
-    def secondary(self) -> "Reading":
-        """How to read an input that goes with the main one."""
-        return replace(self, axes_if_unclear=True, spacing=None, labels=None)
+    def __init__(self, message: str, names: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 @contextmanager
@@ -41,7 +29,8 @@ def blame(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        error.args = (f"{name}: {error}",)
+        raise
     except MemoryError:
         raise
     except Exception as error:
@@ -59,6 +48,10 @@ class Source:
     slabs : gives frame t, whole or cut along its first axis.
     tracks : the rows (label, first frame, last frame, parent), if the movie has a lineage.
     ours : whether we wrote it, so that its frames are masks however noisy they look.
+    channels : each channel's name, "" where it has none.
+    channel : the index of the one that `frame` gives.
+    channel_stack : gives all channels of frame t, if there may be several.
+    series : the names of all the file's series, "" where one has none. `grid.series` is this one.
     """
 
     name: str
@@ -69,6 +62,10 @@ class Source:
     link_columns: dict[str, np.ndarray] = field(default_factory=dict)
     history: tuple[str, ...] = ()
     ours: bool = False
+    channels: tuple[str, ...] = ("",)
+    channel: int = 0
+    channel_stack: Callable[[int], np.ndarray] | None = None
+    series: tuple[str, ...] = ("",)
 
     @property
     def is_points(self) -> bool:
@@ -78,6 +75,13 @@ class Source:
         with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
             slabs = list(self.slabs(t))
         return slabs[0] if len(slabs) == 1 else np.concatenate(slabs)
+
+    def all_channels(self, t: int) -> np.ndarray:
+        """Frame `t` as (channel, [z,] y, x)."""
+        if self.channel_stack is None:
+            return self.frame(t)[None]
+        with blame(f"{self.name}, frame {self.grid.numbers[t]}"):
+            return self.channel_stack(t)
 
     def masks(self, workers: int) -> Sequence:
         """The frames as masks, without their lineage."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.io.dataset import read_outlines, truth_parts
-from cellpipe.io.readers import frames_for, open_images, read_sequence
+from cellpipe.io.images import frames_for, open_images
+from cellpipe.io.readers import read_sequence
 from cellpipe.io.source import Reading
 from cellpipe.io.stream import ZARR_ROOTS
 from cellpipe.model import Outlines, Sequence
