@@ -156,7 +156,10 @@ class Reads(Common):
     """Options of every command that reads movies."""
 
     axes: str | None = option(
-        None, "the input's axes where its metadata is unclear, as in TYX", "AXES", type=parsed_by("reading", "parse_axes")
+        None,
+        "the input's axes where its metadata is unclear, as in TYX",
+        "AXES",
+        type=parsed_by("reading", "parse_axes"),
     )
     channel: str | None = option(None, "the channel to read: its number from 0, or its name", "N|NAME")
     series: str | None = option(None, "the position, well or scene to read: its number from 0, or its name", "N|NAME")
