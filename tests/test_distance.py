@@ -9,8 +9,8 @@ from scipy.ndimage import distance_transform_edt
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Sequence, Truth
 from cellpipe.nets.distance import DistanceNet
-from cellpipe.nets.distance.masks import masks_of
 from cellpipe.nets.distance.targets import distance_maps
+from cellpipe.segment.seeds import masks_of
 from cellpipe.simulate import Simulation, simulate
 from test_embedtrack import SPEC
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import groupby, product
-from typing import NamedTuple
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -12,37 +11,17 @@ from torch import Tensor
 from cellpipe.nets.device import mixed_precision
 from cellpipe.nets.network import Network
 from cellpipe.nets.views import VIEWS, View
+from cellpipe.segment.tiles import Tile
+from cellpipe.segment.tiles import tiles as tiles_of
 
 BYTES_PER_VOXEL = 400  # at a network's peak, in 3D
 CPU_VOXELS = 1 << 22
 
 
-class Tile(NamedTuple):
-    """The network sees `seen`; the part `core` of what it gives is the frame's part `place`."""
-
-    seen: tuple[slice, ...]
-    core: tuple[slice, ...]
-    place: tuple[slice, ...]
-
-
 def tiles(network: Network, shape: np.ndarray, voxels: int) -> list[Tile]:
-    """The fewest equal tiles of about `voxels` or less, for a frame whose `shape` the network takes.
-
-    Tiles start at multiples of the stride and see half a training crop past their core, so seams do not show.
-    """
+    """Tiles that see half a training crop past their core, for a frame whose `shape` the network takes."""
     margin = network.rounded(network.spec.crop / 2 / np.array(network.spec.scale))
-    count, size = np.ones(len(shape), int), shape.copy()
-    while size.prod() > voxels and (size > 3 * margin).any():
-        count[np.argmax(size / margin)] += 1
-        size = np.minimum(network.rounded((shape + 2 * margin * (count - 1)) / count), shape)
-    axes = []
-    for whole, side, rim in zip(shape.tolist(), size.tolist(), margin.tolist()):
-        starts = [*range(0, whole - side, max(side - 2 * rim, 1)), whole - side]
-        cuts = [0, *(start + rim for start in starts[1:]), whole]
-        axes.append(
-            [(slice(at, at + side), slice(a - at, b - at), slice(a, b)) for at, a, b in zip(starts, cuts, cuts[1:])]
-        )
-    return [Tile(*zip(*parts)) for parts in product(*axes)]
+    return tiles_of(shape, network.stride, margin, voxels)
 
 
 def fitting_voxels(network: Network) -> int:

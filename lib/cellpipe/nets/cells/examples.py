@@ -148,7 +148,9 @@ def _channels(dice: Dice, planes: np.ndarray) -> np.ndarray:
     """The input, as if the crop lay in a larger frame, which may have brighter cells and another median."""
     middle, span = Levels.of(planes[0, ::2, ::2])
     if dice.chance(0.6):
-        middle += span * dice.between(-0.1, 0.1) - dice.between(0, 1) * (middle - np.percentile(planes[0, ::4, ::4], 15))
+        middle += span * dice.between(-0.1, 0.1) - dice.between(0, 1) * (
+            middle - np.percentile(planes[0, ::4, ::4], 15)
+        )
     levels = Levels(middle, span * (dice.factor(0.8, 1.6) if dice.chance(0.65) else dice.factor(1.3, 8)))
     beside = planes[1:][:: dice.sign()] if len(planes) > 1 else None
     return network_input(planes[0], levels, beside)

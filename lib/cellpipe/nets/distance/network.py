@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cellpipe.masks.annotated import UNSURE
-from cellpipe.nets.distance.masks import masks_of
 from cellpipe.nets.distance.targets import distance_maps
 from cellpipe.nets.network import Network
 from cellpipe.nets.spec import Spec
+from cellpipe.segment.seeds import masks_of
 
 LEVELS, WIDTH = 5, 16
 OUTLINE_WEIGHT = 0.05  # of the foreground's cross-entropy, beside the distances' losses

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellpipe.base.compiled import compiled
-from cellpipe.nets.size import size_weights
+from cellpipe.segment.size import size_weights
 
 FOREGROUND, LEAST_SEEDINESS, LEAST_VOTES = 0.5, 0.1, 5
 

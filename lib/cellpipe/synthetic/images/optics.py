@@ -28,7 +28,9 @@ class Anatomy(NamedTuple):
         rounded = cells.painted([body.rounded for body in cells.bodies])
         has_nucleus = cells.form != "rods" and dice.chance(0.8)
         size = dice.between(0.25, 0.42) if cells.form in ("sheet", "yeast") else dice.between(0.4, 0.75)
-        nucleus = has_nucleus * (1 - rounded) * step((size - cells.off_nucleus) * diameter / 2) * step(cells.depth - 1.5)
+        nucleus = (
+            has_nucleus * (1 - rounded) * step((size - cells.off_nucleus) * diameter / 2) * step(cells.depth - 1.5)
+        )
 
         if cells.form in ("round", "yeast", "rods"):
             thickness = ball ** dice.between(0.5, 1.2)

@@ -34,9 +34,7 @@ KINDS = {
     "nuclei in 3D": Kind(10, (14, 36), {}),
     "spread": Kind(14, (20, 48), _mix(cytoplasm=5, phase_contrast=3, interference=1, bright_field=1)),
     "spindle": Kind(11, (14, 32), _mix(low_power=5, phase_contrast=2.5, cytoplasm=1.5, bright_field=1)),
-    "sheet": Kind(
-        19, (20, 50), _mix(interference=3, bright_field=2.5, phase_contrast=2, membranes=1.5, cytoplasm=1.3)
-    ),
+    "sheet": Kind(19, (20, 50), _mix(interference=3, bright_field=2.5, phase_contrast=2, membranes=1.5, cytoplasm=1.3)),
     "round": Kind(6, (13, 36), _mix(bright_field=3, phase_contrast=2, interference=1, cytoplasm=1, membranes=1)),
     "yeast": Kind(4, (16, 36), _mix(bright_field=3, phase_contrast=3, interference=1.5, cytoplasm=1)),
     "rods": Kind(4, (16, 32), _mix(phase_contrast=3, low_power=1, cytoplasm=2, bright_field=1)),

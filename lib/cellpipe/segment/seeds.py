@@ -4,7 +4,7 @@ import numpy as np
 
 from cellpipe.masks.regions import label
 from cellpipe.masks.watershed import watershed
-from cellpipe.nets.size import size_weights
+from cellpipe.segment.size import size_weights
 
 FOREGROUND, SEED = 0.5, 0.45
 DIP = 0.2  # a seed is two cells if its level falls and rises again by more than this
