@@ -9,9 +9,14 @@ from .command import Common, main_for, number, option, output_option, several, s
 class Options(Common):
     """Simulate a 2D or 3D movie of fluorescent cells with its full truth.
 
+    Nuclei, tissue (cells that touch), rods and spindles (long cells that crawl) move on their own.
+    An epithelium fills the frame, and its cells divide and leave it; an embryo cleaves within its shell.
+    Bacteria grow in channels or as a colony. Yeast buds, which is written as a division.
+
     Examples:
       simulate-cells -o sim --shape 512,512 --frames 50 --cells 80
       simulate-cells -o sim3d --shape 20,256,256 --spacing 5,1,1 --cells 60
+      simulate-cells -o skin --kind epithelium --cells 200 --cycle 10
     """
 
     output: str = output_option("a folder for 01 and 01_GT; or *.zarr, *.tif, *.tar or - for the truth alone")
@@ -21,7 +26,9 @@ class Options(Common):
     frames: int = option(30, "the movie's length", "N", type=number(int, 1))
     cells: int = option(25, "in the first frame", "N", type=number(int, 0))
     seed: int = option(0, "of the random choices", "N", type=number(int, 0))
-    kind: Literal["nuclei", "tissue", "rods"] = option("nuclei", "separate nuclei, a confluent sheet, or bacteria")
+    kind: Literal["nuclei", "tissue", "rods", "spindles", "epithelium", "embryo", "channels", "colony", "yeast"] = (
+        option("nuclei", "of cells; see above")
+    )
     radius: float | None = option(
         None, "of a cell in pixels (default: what fits, up to 10)", "R", type=number(float, 1)
     )

@@ -2,43 +2,27 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+
+import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.model import Grid
 from cellpipe.model.grid import MAX_OBJECTS
+from cellpipe.simulate.flow import Flow
+from cellpipe.simulate.looks import ALL_LOOKS, LOOKS, AnyLook, Kind, Look, Tissue
 
-Kind = Literal["nuclei", "tissue", "rods"]
+__all__ = ["LOOKS", "Kind", "Look", "Simulation", "ball_volume"]
 
-
-class Look(NamedTuple):
-    """How one kind of cell differs from another. The defaults are those of nuclei."""
-
-    cover: float = 0.2  # the most of the frame that the first cells fill when the radius is not given
-    capacity: float = 2.0  # the population that crowding allows, over the first frame's
-    variety: float = 0.12  # the spread of log radius among cells
-    elongation: tuple[float, float] = (1.05, 1.7)  # the range of length over width
-    wobble: float = 0.06  # of the outline, in radii
-    bluntness: int = 2  # the exponent of the outline along the long axis; 2 is an ellipse
-    swelling: float = 1.0  # the drawn size over the size that pushes neighbours away
-    adhesion: float = 0.0  # how strongly near neighbours pull together
-    contest: float = 0.0  # how far the borders between touching cells stray from frame to frame
-    flicker: float = 0.01  # the change of log radius and of log elongation from frame to frame
-    lurch: float = 0.3  # the spread of log speed among cells, and among a cell's steps
-    defocus: float = 0.0  # the share of cells that drift in and out of focus
-    mitosis: tuple[float, float] = (2.5, 2.5)  # the frames that it shows before and after a division
-    shrinking: float = 0.3  # the share of its size that a cell loses then
-    plate: float = 2.0  # its elongation then; from 1.4 it divides across its length, and at 0 it keeps its shape
-    newborn: float = 0.5  # a daughter's size over her mother's, apart from the shrinking
-    parting: float = 1.3  # how far each daughter starts from her mother's centre, in typical radii
-    asymmetry: float = 0.03  # the spread of log radius between sisters
+LARGEST_DEFAULT_RADIUS = 10.0  # voxel widths
+FEWEST_VOXELS = 9  # of the frame for each cell
+MOST_OVERLAP = 4  # the first cells' volume over the frame's
+GROWING_COVER = 0.2  # the most of the frame that the first rods or yeast cells fill when the radius is not given
+SHELL = 0.92  # an embryo's extent along each axis, over the frame's
 
 
-LOOKS = {
-    "nuclei": Look(),
-    "tissue": Look(0.75, 1.3, elongation=(1.0, 1.4), wobble=0.04, swelling=1.45, shrinking=0, plate=0, parting=0.55),
-    "rods": Look(0.2, 2.2, elongation=(3.0, 4.5), wobble=0.01, bluntness=5, shrinking=0, plate=0, parting=1.35),
-}
+def ball_volume(ndim: int) -> float:
+    """The area of a disc, or the volume of a ball, of radius 1."""
+    return math.pi if ndim == 2 else 4 * math.pi / 3
 
 
 @dataclass(frozen=True)
@@ -47,11 +31,25 @@ class Simulation:
 
     Attributes
     ----------
+    shape : of a frame, (y, x) or (z, y, x).
+    frames : the movie's length.
     cells : in the first frame.
-    radius : of a typical cell, in voxel widths; by default as large as fits, up to 10.
-    speed : a cell's typical step, in radii a frame.
+    seed : of all random choices.
+    kind : "nuclei", "tissue", "rods" and "spindles" move on their own; an "epithelium" fills the frame and an "embryo"
+        its shell; bacteria grow in "channels" or as a "colony"; "yeast" buds.
+    radius : of a typical cell, in voxel widths; by default as large as fits, up to 10. In an epithelium and an embryo
+        it follows from `cells` and `shape`.
+    speed : a cell's typical step, in radii a frame. Cells that are held by their neighbours get less far.
     cycle : the mean number of frames from birth to division.
-    own_look : replaces the look of the `kind`.
+    spacing : a voxel's size along each axis.
+    own_look : replaces the look of the `kind`, and must be of the same type.
+    flow : motion that all cells share.
+    whole_only : leave out the cells that touch a side of the frame, as many segmenters do.
+
+    Examples
+    --------
+    >>> round(Simulation(shape=(100, 100), cells=32, kind="epithelium").cell_radius)
+    10
     """
 
     shape: tuple[int, ...] = (256, 256)
@@ -63,12 +61,22 @@ class Simulation:
     speed: float = 0.25
     cycle: float = 40
     spacing: tuple[float, ...] = ()
-    own_look: Look | None = None
+    own_look: AnyLook | None = None
+    flow: Flow = Flow()
+    whole_only: bool = False
 
     def __post_init__(self) -> None:
-        if self.cells > min(MAX_OBJECTS // 3, self.grid.voxels // 9):
+        if self.kind not in ALL_LOOKS:
+            raise InputError(f"there is no kind {self.kind!r}; choose from {', '.join(ALL_LOOKS)}")
+        wanted = type(ALL_LOOKS[self.kind])
+        if not isinstance(self.look, wanted):
+            raise InputError(f"the look of the kind {self.kind!r} must be a {wanted.__name__}")
+        if self.radius and isinstance(self.look, Tissue):
+            raise InputError(f"the cells of an {self.kind} fill their space; set their number, not their radius")
+        if self.cells > min(MAX_OBJECTS // 3, self.grid.voxels // FEWEST_VOXELS):
             raise InputError(f"{self.cells:,} cells do not fit in frames of shape {self.shape}; ask for fewer")
-        if self.cells * self._ball * self.cell_radius**self.grid.ndim > 4 * self._volume:
+        cell_volume = ball_volume(self.grid.ndim) * self.cell_radius**self.grid.ndim
+        if self.cells * cell_volume > MOST_OVERLAP * self._volume:
             raise InputError(f"{self.cells:,} cells of radius {self.radius} do not fit; ask for fewer or smaller ones")
 
     @property
@@ -77,18 +85,38 @@ class Simulation:
         return grid.with_spacing(self.spacing)
 
     @property
-    def look(self) -> Look:
-        return self.own_look or LOOKS[self.kind]
+    def look(self) -> AnyLook:
+        return self.own_look or ALL_LOOKS[self.kind]
 
     @property
-    def _ball(self) -> float:
-        return math.pi if self.grid.ndim == 2 else 4 * math.pi / 3
+    def view(self) -> np.ndarray:
+        """The frame's extent along each axis, in voxel widths."""
+        return np.array(self.shape) * self.grid.scale
+
+    @property
+    def cell_radius(self) -> float:
+        """The radius of a typical cell of the first frame, in voxel widths."""
+        if self.radius:
+            return self.radius
+        ndim = self.grid.ndim
+        fitting = (self._cover * self._volume / max(self.cells, 1) / ball_volume(ndim)) ** (1 / ndim)
+        if self.kind in ("tissue", "epithelium", "embryo"):
+            return fitting
+        return min(fitting, LARGEST_DEFAULT_RADIUS)
+
+    @property
+    def _cover(self) -> float:
+        """The share of the frame that the first cells may fill."""
+        look = self.look
+        ndim = self.grid.ndim
+        if isinstance(look, Look):
+            return look.cover
+        if not isinstance(look, Tissue):
+            return GROWING_COVER
+        if self.kind == "embryo":
+            return ball_volume(ndim) * (SHELL / 2) ** ndim * (1 - look.cavity**ndim)
+        return 1.0
 
     @property
     def _volume(self) -> float:
         return float(self.grid.voxels * self.grid.scale.prod())
-
-    @property
-    def cell_radius(self) -> float:
-        fitting = (self.look.cover * self._volume / max(self.cells, 1) / self._ball) ** (1 / self.grid.ndim)
-        return self.radius or (fitting if self.kind == "tissue" else min(fitting, 10.0))
