@@ -1,4 +1,4 @@
-"""Simulated microscope images with their outlines, of many kinds of cells and optics. `segment-cells` learns from them."""
+"""Simulated microscope images of many kinds of cells and optics, with outlines, for `segment-cells` to learn from."""
 
 from cellpipe.synthetic.images.camera import photographed
 from cellpipe.synthetic.images.dice import Dice

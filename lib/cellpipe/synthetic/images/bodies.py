@@ -87,7 +87,7 @@ def _limbs(dice: Dice, cell: Ellipse, form: Form, lanky: float) -> tuple[Limb, .
 
 
 def _adherent(dice: Dice, cells: list[Ellipse], form: Form) -> Iterator[Body]:
-    lanky = dice.factor(0.3, 1.8)
+    lanky = dice.factor(0.3, 2.2)
     dividing = dice.sometimes(0.6, 0.03, 0.25)
     for cell in cells:
         if dice.chance(dividing):
@@ -131,12 +131,17 @@ def _bodies(dice: Dice, side: int, diameter: float, form: Form) -> list[Body]:
     cover = dice.factor(0.06, 0.9)
     match form:
         case "spread":
-            found = cells(0.85, 0.22, (1, 3.5), 0.5 * cover, dice.between(0, 0.6), dice.between(0.9, 1.6), 0.3)
+            aspect = (1, dice.factor(2, 9))
+            found = cells(0.85, 0.28, aspect, 0.5 * cover, dice.between(0, 0.6), dice.between(0.9, 1.6), 0.3)
         case "spindle":
-            found = cells(0.9, 0.17, (1.4, 4.5), cover, dice.between(0.2, 0.9), dice.between(0.85, 1.15), 0.7)
+            found = cells(
+                0.9, 0.17, (1.4, dice.factor(3, 6)), cover, dice.between(0.2, 0.9), dice.between(0.85, 1.15), 0.7
+            )
         case "sheet":
             aspect = (1, dice.factor(1.4, 3))
-            found = cells(0.85, dice.between(0.1, 0.25), aspect, dice.between(0.25, 1), 0.93, 0.9, 0.6)
+            found = cells(
+                0.85, dice.between(0.1, 0.25), aspect, dice.between(0.2, 0.9), 0.93, dice.between(0.9, 1.2), 0.6
+            )
         case "round":
             found = cells(1, dice.between(0.05, 0.2), (1, 1.3), cover, dice.between(0, 0.9), dice.between(0.85, 1), 0)
             return [Body(cell) for cell in found]

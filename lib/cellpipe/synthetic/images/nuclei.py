@@ -57,6 +57,10 @@ class Stain:
         if dice.chance(0.4):  # heterochromatin and other foci
             foci = dice.spots(shape, dice.factor(0.5, 15) / area, diameter * dice.between(0.025, 0.09))
             texture += np.log1p(dice.factor(0.3, 3.5) * foci)
+        if dice.chance(0.25):  # clumps of chromatin in some nuclei, far brighter than the rest of them
+            clustered = dice.factor(0.5, 4) / area * np.exp(1.2 * dice.field(shape, diameter / 3))
+            clumps = dice.spots(shape, clustered, diameter * dice.between(0.05, 0.12))
+            texture += np.log1p(dice.factor(0.7, 4) * clumps)
         blebs = np.log(0.25 + dice.spots(shape, 14 / area, diameter * 0.06))
         return cls(
             texture,

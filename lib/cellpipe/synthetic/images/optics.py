@@ -36,7 +36,7 @@ class Anatomy(NamedTuple):
             thickness = ball ** dice.between(0.5, 1.2)
         else:
             mound = np.exp(-((cells.off_nucleus / (size * dice.between(1, 2))) ** 2)) * step(cells.depth - 1, 3)
-            lamella = dice.factor(0.1, 1) * step(cells.depth - 0.3, dice.between(1, 2.5))
+            lamella = dice.factor(0.07, 1) * step(cells.depth - 0.3, dice.between(1, 2.5))
             thickness = lamella + dice.between(0, 1) * height ** dice.between(0.5, 1.2) + dice.between(0, 1) * mound
             thickness = thickness * inside / max(float(thickness.max()), 1e-3) * 1.2
             thickness += rounded * (dice.between(1.3, 3) * ball - thickness)
@@ -50,6 +50,7 @@ class Anatomy(NamedTuple):
             density = dice.factor(3, 60) / diameter**2 * cytoplasm * np.exp(dice.field(shape, diameter / 7))
             organelles += dice.sign() * dice.factor(1, 5) * dice.spots(shape, density, 1.1 * grain)
         nucleoli = dice.spots(shape, 2.5 / (size * diameter) ** 2 * nucleus, max(diameter * 0.035, 0.6))
+        organelles += rounded * dice.factor(0.3, 3) * dice.field(shape, grain)
         organelles += dice.factor(0.3, 3) * nucleoli + dice.sometimes(0.6, 0.3, 2) * 4 * nucleus * (1 - nucleus)
 
         width = max(diameter * dice.factor(0.015, 0.05), 0.7)
@@ -67,6 +68,8 @@ def cytoplasm(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) -> np
     """A dye or a protein that fills the cell, and is weaker or a little stronger in the nucleus."""
     light = parts.thickness ** dice.between(0.7, 1.5) * np.exp(dice.factor(0.04, 0.35) * parts.organelles.clip(-4, 4))
     light *= 1 + dice.between(-0.75, 0.5) * parts.nucleus
+    if cells.form != "sheet" and dice.chance(0.3):  # vesicles gather on one side, and outshine the rest
+        light *= np.exp(dice.between(0.2, 0.6) * dice.field(light.shape, diameter / 4))
     ruffles = np.maximum(dice.field(light.shape, diameter / 6), 0) * parts.outline
     return (light + dice.sometimes(0.4, 0.05, 0.5) * ruffles) * _unlike(dice, cells, 0.7)
 
@@ -81,6 +84,8 @@ def membranes(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) -> np
 def _path(dice: Dice, cells: Culture, parts: Anatomy, grainy: float) -> np.ndarray:
     """How much the cells delay light, with about 1 for the thickest part of a typical one."""
     path = parts.thickness * _unlike(dice, cells, 0.3) + dice.between(-0.15, 0.1) * parts.nucleus
+    if cells.form in ("sheet", "spread") and dice.chance(0.5):  # flat cells show little but their organelles
+        grainy = max(grainy, dice.factor(0.1, 0.5))
     return softened(path + grainy * parts.organelles, dice.between(0.3, 0.8))
 
 
@@ -117,7 +122,7 @@ def interference(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) ->
     down, right = np.gradient(path)
     shear = dice.between(0, 2 * math.pi)
     light = down * math.sin(shear) + right * math.cos(shear)
-    light += dice.sign() * dice.sometimes(0.6, 0.2, 2.5) * (path - softened(path, dice.between(1, 2)))
+    light += dice.sign() * dice.sometimes(0.7, 0.3, 6) * (path - softened(path, dice.between(1, 2)))
     return light + dice.sometimes(0.6, 1, 7) * light.std() * _seams(dice, parts, diameter)
 
 
