@@ -15,7 +15,8 @@ _CACHE = _settings.CACHE_DIR or cache_folder()
 
 def compiled(function: Function) -> Function:
     """Compile `function` at its first call. It releases the interpreter's lock, so threads run it in parallel."""
-    others, _settings.CACHE_DIR = _settings.CACHE_DIR, _CACHE
+    others = _settings.CACHE_DIR  # numba has one setting for all packages, and reads it when a function is wrapped
+    _settings.CACHE_DIR = _CACHE
     try:
         return cast(Function, numba.njit(function, cache=bool(_CACHE), nogil=True, error_model="numpy"))
     finally:

@@ -12,7 +12,8 @@ def expand(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray
     (array([5, 6, 0]), array([0, 0, 1]))
     """
     group = np.repeat(np.arange(len(count)), count)
-    return np.arange(len(group)) + (start - np.cumsum(count) + count)[group], group
+    first_element = np.cumsum(count) - count
+    return np.arange(len(group)) + (start - first_element)[group], group
 
 
 def heads(group: np.ndarray) -> np.ndarray:
@@ -36,8 +37,9 @@ def rank(group: np.ndarray, key: np.ndarray | None = None) -> np.ndarray:
     """
     order = np.argsort(group, kind="stable") if key is None else np.lexsort((key, group))
     place = np.arange(len(group))
+    start_of_group = np.maximum.accumulate(place * heads(group[order]))
     ranks = np.empty_like(place)
-    ranks[order] = place - np.maximum.accumulate(place * heads(group[order]))
+    ranks[order] = place - start_of_group
     return ranks
 
 
@@ -51,7 +53,8 @@ def largest(group: np.ndarray, value: np.ndarray, size: int, floor: float) -> np
 def best(group: np.ndarray, value: np.ndarray, size: int) -> np.ndarray:
     """The first row with the largest value in each of `size` groups; -1 for a group without rows."""
     value = value.astype(float, copy=False)
-    rows = np.flatnonzero(value == largest(group, value, size, -np.inf)[group])[::-1]
+    top = largest(group, value, size, -np.inf)
+    rows = np.flatnonzero(value == top[group])[::-1]  # backwards, since the last assignment stays
     winner = np.full(size, -1)
     winner[group[rows]] = rows
     return winner
@@ -92,7 +95,8 @@ def join(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All pairs of rows (i, j) with ``left[i] == right[j]``, ordered by i, then j."""
     order = np.argsort(right, kind="stable")
     first = np.searchsorted(right[order], left)
-    rows, owner = expand(first, np.searchsorted(right[order], left, "right") - first)
+    stop = np.searchsorted(right[order], left, "right")
+    rows, owner = expand(first, stop - first)
     return owner, order[rows]
 
 
@@ -103,8 +107,13 @@ def pairs(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def batches(weight: np.ndarray, budget: int) -> Iterator[slice]:
-    """Cut rows into consecutive slices that weigh about `budget` each; there is always at least one."""
-    cuts = np.flatnonzero(heads((np.cumsum(weight) - weight) // budget)).tolist() or [0]
+    """Cut rows into consecutive slices that weigh about `budget` each; there is always at least one.
+
+    >>> list(batches(np.array([3, 3, 3]), 6))
+    [slice(0, 2, None), slice(2, 3, None)]
+    """
+    weight_before = np.cumsum(weight) - weight
+    cuts = np.flatnonzero(heads(weight_before // budget)).tolist() or [0]
     return map(slice, cuts, [*cuts[1:], len(weight)])
 
 
@@ -114,7 +123,11 @@ def spread(first: int, stop: int, count: int) -> list[int]:
 
 
 def roots(parent: np.ndarray) -> np.ndarray:
-    """The node at the end of each node's chain of parents, where -1 means no parent."""
+    """The node at the end of each node's chain of parents, where -1 means no parent.
+
+    >>> roots(np.array([-1, 0, 1, -1]))
+    array([0, 0, 0, 3])
+    """
     root = np.where(parent < 0, np.arange(len(parent)), parent)
     while not np.array_equal(above := root[root], root):
         root = above
@@ -129,7 +142,8 @@ def components(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
     """
     root = np.arange(size)
     while (apart := root[first] != root[second]).any():
-        first, second = root[first[apart]], root[second[apart]]
+        first = root[first[apart]]
+        second = root[second[apart]]
         np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
         root = roots(root)
     return root

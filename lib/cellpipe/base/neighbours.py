@@ -7,10 +7,11 @@ _APART = 1e8  # frames lie this far apart along an extra axis, so that one tree 
 
 
 class Finder:
-    """Points of a movie, ready for searches."""
+    """Points of a movie, ready for searches: a row of `points` for each, and its `frame`."""
 
     def __init__(self, points: np.ndarray, frame: np.ndarray) -> None:
-        self.points, self.frame = points, frame
+        self.points = points
+        self.frame = frame
         self.tree = KDTree(np.column_stack([frame * _APART, points])) if len(points) else None
 
     def nearest(self, queries: np.ndarray, frame: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -22,12 +23,13 @@ class Finder:
         """
         if self.tree is None or not len(queries):
             return np.full((len(queries), k), -1), np.full((len(queries), k), np.inf)
-        distance, index = self.tree.query(
-            np.column_stack([frame * _APART, queries]), k, distance_upper_bound=_APART / 2
-        )
+        within_frame = _APART / 2
+        places = np.column_stack([frame * _APART, queries])
+        distance, index = self.tree.query(places, k, distance_upper_bound=within_frame)
         distance = distance.reshape(-1, k)
-        found = distance < _APART / 2
-        return np.where(found, index.reshape(-1, k).astype(np.int64), -1), np.where(found, distance, np.inf)
+        index = index.reshape(-1, k).astype(np.int64)
+        found = distance < within_frame
+        return np.where(found, index, -1), np.where(found, distance, np.inf)
 
     def around(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """As `nearest`, for each point among the other points."""
@@ -44,6 +46,7 @@ def norm(vectors: np.ndarray) -> np.ndarray:
 
 def local_mean(values: np.ndarray, known: np.ndarray, neighbour: np.ndarray) -> np.ndarray:
     """The mean of the `known` vectors among each row of neighbours; 0 where there is none."""
+    # A last column counts the known vectors, and a last row of zeros stands for the neighbour -1.
     padded = np.zeros((len(values) + 1, values.shape[1] + 1), np.float32)
     padded[:-1][known] = np.column_stack([values[known], np.ones(np.count_nonzero(known))])
     sums = np.add.reduce(padded.take(neighbour.T, axis=0))
