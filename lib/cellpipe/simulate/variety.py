@@ -8,9 +8,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from cellpipe.base.errors import InputError
+from cellpipe.simulate.dice import Dice
 from cellpipe.simulate.flow import Flow
 from cellpipe.simulate.looks import LOOKS, Kind, Look, Rods, Tissue, Yeast
 from cellpipe.simulate.settings import SHELL, Simulation, ball_volume
@@ -18,48 +17,6 @@ from cellpipe.simulate.settings import SHELL, Simulation, ball_volume
 # The share of the frame that free cells may come to fill. Long ones would cross each other in a tighter crowd.
 DENSEST_ROUND = 0.6
 DENSEST_LONG = 0.33
-
-
-class Dice:
-    """The random choices for one simulation."""
-
-    def __init__(self, seed: int, frames: int, ndim: int | None) -> None:
-        self.rng = np.random.default_rng([seed, 0, 2])
-        self.seed = seed
-        self.frames = frames
-        self.wanted_ndim = ndim
-
-    def between(self, low: float, high: float) -> float:
-        return float(self.rng.uniform(low, high))
-
-    def scale(self, low: float, high: float) -> float:
-        """A number whose logarithm is uniform."""
-        return low * (high / low) ** float(self.rng.random())
-
-    def chance(self, probability: float) -> bool:
-        return bool(self.rng.random() < probability)
-
-    def sometimes(self, probability: float, low: float, high: float) -> float:
-        """A `scale` with some probability, and else 0."""
-        return self.scale(low, high) if self.chance(probability) else 0.0
-
-    def one_of(self, *options: Any) -> Any:
-        return options[self.rng.integers(len(options))]
-
-    def ndim(self, chance_of_3d: float) -> int:
-        return self.wanted_ndim or (3 if self.chance(chance_of_3d) else 2)
-
-    def simulation(self, kind: Kind, ndim: int, volume: float, depth: float, **settings: Any) -> Simulation:
-        """A simulation in frames of this `volume`, which in 3D have this `depth`; both in voxel widths."""
-        area = volume if ndim == 2 else volume / depth
-        aspect = math.sqrt(self.scale(0.7, 1.4))
-        shape: tuple[int, ...] = (math.ceil(math.sqrt(area) * aspect), math.ceil(math.sqrt(area) / aspect))
-        spacing: tuple[float, ...] = ()
-        if ndim == 3:
-            slice_depth = min(self.one_of(1.5, 2, 3, 4, 5), depth / 5)
-            shape = (round(depth / slice_depth), *shape)
-            spacing = (slice_depth, 1, 1)
-        return Simulation(shape, self.frames, seed=self.seed, kind=kind, spacing=spacing, **settings)
 
 
 def _stage(dice: Dice) -> Flow:
