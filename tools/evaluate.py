@@ -1,27 +1,22 @@
-import json
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from cellpipe.base.errors import InputError
 
 from .command import Reads, main_for, number, option, output_option, several
-
-if TYPE_CHECKING:
-    from cellpipe.metrics import Evaluation
 
 
 @dataclass(frozen=True)
 class Options(Reads):
     """Score a result against the truth.
 
-    Several results give one CSV table, with a row of means.
+    Masks match by their overlap, and points by their distance. Several results give one CSV table, with a row of means.
 
     Examples:
       evaluate 01_RES --truth 01_GT --errors errors.csv
       evaluate */0?_RES --metrics DET,TRA,BC -o scores.csv
+      evaluate linked.csv --truth clicked.csv --distance 5
     """
 
     inputs: list[str] = option(("-",), "results, in any format (default: -)", "INPUT", args=["inputs"], nargs="*")
@@ -42,66 +37,55 @@ class Options(Reads):
     )
     partial: bool = option(False, "the truth leaves cells out: do not penalise extra ones")
     foi: int = option(0, "ignore objects wholly within this many pixels of a side", "PIXELS", type=number(int, 0))
+    distance: float | None = option(
+        None,
+        "below which points match, in the unit of x (default: half the typical distance between true points)",
+        "D",
+        type=number(float, 0, above=True),
+    )
+
+    @property
+    def form(self) -> Literal["json", "csv", "lines", "defined"]:
+        """Of the scores."""
+        suffix = Path(self.output).suffix.lower()
+        if self.json or suffix == ".json":
+            return "json"
+        if self.csv or suffix == ".csv":
+            return "csv"
+        return "lines" if self.metrics else "defined"
 
 
-def _measures(wanted: str | None) -> list[str]:
-    from cellpipe.metrics import MEASURES
+def _check_outputs(options: Options) -> None:
+    from cellpipe.io.atomic import STANDARD_OUTPUT
 
-    names: list[str] = []
-    for name in (wanted or "").upper().replace(",", " ").split():
-        if name != "BC" and name not in MEASURES:
-            raise InputError(f"--metrics: there is no measure {name}; choose from {', '.join(MEASURES)}")
-        family = {"BC": "BC(", "AOGM": "AOGM"}.get(name)
-        names += [known for known in MEASURES if known.startswith(family)] if family else [name]
-    return list(dict.fromkeys(names or MEASURES))
+    def place(name: str) -> Path | None:
+        return None if name in STANDARD_OUTPUT else Path(name).resolve()
 
-
-def _truths(options: Options) -> list[str]:
-    if options.truth is None:
-        if not all(re.match(r"[0-9]+_RES", Path(result).name) for result in options.inputs):
-            raise InputError("--truth is missing; name the truth, as in --truth 01_GT")
-        return [str(path.with_name(path.name.partition("_")[0] + "_GT")) for path in map(Path, options.inputs)]
-    if len(options.truth) not in (1, len(options.inputs)):
-        raise InputError(f"{len(options.inputs)} results have {len(options.truth)} truths; give one, or one for each")
-    return options.truth * (len(options.inputs) // len(options.truth))
-
-
-def _evaluations(options: Options, truths: list[str]) -> Iterator["Evaluation"]:
-    from cellpipe.io.dataset import open_truth
-    from cellpipe.io.readers import read_sequence, with_masks
-    from cellpipe.metrics import Evaluation, Weights
-
-    for name, path in zip(options.inputs, truths):
-        options.progress(f"scoring {name}")
-        truth_for = open_truth(path, options.reading)
-        result = with_masks(read_sequence(name, options.reading), name)
-        evaluation = Evaluation(result, truth_for(result.grid), Weights(*options.weights), options.partial)
-        yield evaluation.in_field(options.foi) if options.foi else evaluation
+    if options.errors and place(options.errors) == place(options.output):
+        raise InputError(f"{options.output}: cannot take both the scores and --errors; name another file")
+    if options.form == "json" and (options.csv or options.output.lower().endswith(".csv")):
+        raise InputError("the scores cannot be both JSON and CSV; let --json or --csv agree with the name after -o")
 
 
 def run(options: Options) -> None:
-    from cellpipe.io.atomic import text_writer
-    from cellpipe.io.tables import as_csv, as_lines, with_means
-    from cellpipe.metrics.listing import COLUMNS, list_errors
+    from cellpipe.io.atomic import bytes_writer
+    from cellpipe.metrics import measures_named
+    from cellpipe.metrics.inputs import evaluation_of, truths_for
+    from cellpipe.metrics.sheets import Sheets, is_ours
 
-    names, truths, many = _measures(options.metrics), _truths(options), len(options.inputs) > 1
-    if options.errors == options.output:
-        raise InputError(f"{options.output}: cannot take both the scores and --errors; name another file")
-    write = text_writer(options.output, options.force, [*options.inputs, *truths])
-    write_errors = text_writer(options.errors, options.force, [*options.inputs, *truths]) if options.errors else None
-    rows, errors = [], []
-    for name, evaluation in zip(options.inputs, _evaluations(options, truths)):
-        rows.append({"sequence": name} | evaluation.scores(names))
-        errors += [{"sequence": name} | error for error in list_errors(evaluation)] if write_errors else []
+    sheets = Sheets(measures_named(options.metrics), len(options.inputs) > 1, bool(options.errors))
+    truths = truths_for(options.inputs, options.truth)
+    _check_outputs(options)
+    inputs = [*options.inputs, *truths, *filter(None, [options.labels])]
+    write_scores = bytes_writer(options.output, is_ours, options.force, inputs)
+    write_errors = bytes_writer(options.errors, is_ours, options.force, inputs) if options.errors else None
+    chosen = {name: getattr(options, name) for name in ("weights", "partial", "foi", "distance")}
+    for result, truth in zip(options.inputs, truths):
+        options.progress(f"scoring {result}")
+        sheets.add(result, evaluation_of(result, truth, options.reading, **chosen))
     if write_errors:
-        write_errors(as_csv(errors, ["sequence"] * many + list(COLUMNS)))
-    suffix = Path(options.output).suffix.lower()
-    if options.json or suffix == ".json":
-        write("".join(json.dumps({key: row[key] for key in ["sequence"] * many + names}) + "\n" for row in rows))
-    elif options.csv or suffix == ".csv" or many:
-        write(as_csv(with_means(rows, "sequence") if many else rows, ["sequence", *names]))
-    else:
-        write(as_lines({name: rows[0][name] for name in names if options.metrics or rows[0][name] is not None}))
+        write_errors(sheets.errors())
+    write_scores(sheets.scores(options.form))
 
 
 main = main_for(Options, run)

@@ -1,6 +1,7 @@
 """The challenge's biological measures (Ulman et al., Nature Methods 2017), as py-ctcmetrics computes them."""
 
-from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,97 +10,152 @@ from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage
 
 
+class Side:
+    """The truth's or the result's tracks, with the frames that they last and their daughters."""
+
+    def __init__(self, lineage: Lineage, frame: np.ndarray) -> None:
+        self.tracks = tracks = lineage.tracks
+        self.begin = frame[tracks.first]
+        self.end = self.begin + tracks.length - 1
+        self.divides = lineage.children[tracks.last] > 1
+
+    @cached_property
+    def _daughters(self) -> dict[int, list[int]]:
+        daughters: dict[int, list[int]] = {}
+        linked = np.flatnonzero(self.tracks.parent >= 0)
+        for track, parent in zip(linked.tolist(), self.tracks.parent[linked].tolist()):
+            daughters.setdefault(parent, []).append(track)
+        return daughters
+
+    def daughters(self, track: int) -> list[int]:
+        return self._daughters.get(track, [])
+
+    def cycles(self, mothers: np.ndarray) -> np.ndarray:
+        """The sorted lengths of those marked `mothers` that also begin with a division."""
+        born = take(self.divides, self.tracks.parent, False)
+        return np.sort(self.tracks.length[mothers & born])
+
+
+class Stretches(NamedTuple):
+    """The unbroken parts of true tracks that one result track follows."""
+
+    true_track: np.ndarray
+    result_track: np.ndarray
+    length: np.ndarray
+
+
+class Divisions(NamedTuple):
+    """The number of matched divisions, and the last objects of the mothers that are left over on each side."""
+
+    matched: int
+    missed: np.ndarray
+    false: np.ndarray
+
+
 class Biology:
     """A matching seen track by track."""
 
     def __init__(self, matching: Matching) -> None:
-        self.matching = matching
-        self.truth, self.result = (lineage.tracks for lineage in matching.lineages)
-        self.true_frame, self.result_frame = matching.truth.objects.frame, matching.result.objects.frame
-        order = np.argsort(self.truth.index, kind="stable")
-        self.true_track = self.truth.index[order]
+        true_lineage, result_lineage = matching.lineages
+        self.truth = Side(true_lineage, matching.truth.objects.frame)
+        self.result = Side(result_lineage, matching.result.objects.frame)
         # The result track that alone covers each true object, with the true objects ordered by track and then frame.
-        self.follower = take(self.result.index, matching.sole[order])
-        self.counted = (np.bincount(self.result.index, matching.hits, len(self.result)) > 0) | (not matching.partial)
+        order = np.argsort(self.truth.tracks.index, kind="stable")
+        self.follower = take(self.result.tracks.index, matching.sole[order])
+        self.first_row = np.cumsum(self.truth.tracks.length) - self.truth.tracks.length
+        self.counted = np.full(len(self.result.tracks), not matching.partial)
+        self.counted[self.result.tracks.index[matching.hits > 0]] = True
+        self.result_mothers = self.result.divides & self.counted
 
-    def _stretches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The true track, the result track and the length of each stretch that one result track follows."""
-        first = np.flatnonzero(heads(self.true_track) | heads(self.follower))
-        length, found = np.diff(first, append=len(self.follower)), self.follower[first] >= 0
-        return self.true_track[first][found], self.follower[first][found], length[found]
+    @cached_property
+    def _stretches(self) -> Stretches:
+        starts = heads(self.follower)
+        starts[self.first_row] = True
+        first = np.flatnonzero(starts)
+        length = np.diff(first, append=len(self.follower))
+        followed = self.follower[first] >= 0
+        first = first[followed]
+        return Stretches(self.first_row.searchsorted(first, "right") - 1, self.follower[first], length[followed])
 
     def complete_tracks(self) -> float | None:
-        """CT."""
-        true, found, length = self._stretches()
-        whole = np.count_nonzero((length == self.truth.length[true]) & (length == self.result.length[found]))
-        return 2 * int(whole) / (len(self.truth) + int(self.counted.sum())) if len(self.truth) else None
+        """CT: the F1 of the tracks that are reproduced whole."""
+        if not len(self.truth.tracks):
+            return None
+        true, found, length = self._stretches
+        whole = (length == self.truth.tracks.length[true]) & (length == self.result.tracks.length[found])
+        return 2 * int(whole.sum()) / (len(self.truth.tracks) + int(self.counted.sum()))
 
     def track_fractions(self) -> float | None:
         """TF. A result track that follows one true track whole earns nothing on true tracks with higher labels."""
-        true, found, length = self._stretches()
-        whole = length == self.truth.length[true]
-        earns = true <= -largest(found[whole], -true[whole], len(self.result), -len(self.truth))[found]
-        fraction = largest(true[earns], (length / self.truth.length[true])[earns], len(self.truth), 0)
-        return float(fraction.sum() / max(np.count_nonzero(fraction), 1)) if len(self.truth) else None
+        true_tracks = len(self.truth.tracks)
+        if not true_tracks:
+            return None
+        true, found, length = self._stretches
+        share = length / self.truth.tracks.length[true]
+        whole = share == 1
+        first_whole = np.full(len(self.result.tracks), true_tracks)
+        np.minimum.at(first_whole, found[whole], true[whole])
+        earns = true <= first_whole[found]
+        fraction = largest(true[earns], share[earns], true_tracks, 0)
+        return float(fraction.sum() / max(np.count_nonzero(fraction), 1))
 
-    def _mothers(self) -> tuple[np.ndarray, np.ndarray]:
-        truth, result = self.matching.lineages
-        return truth.children[self.truth.last] > 1, (result.children[self.result.last] > 1) & self.counted
+    def divisions(self, tolerance: int) -> Divisions:
+        """Match the divisions whose mothers and daughters agree, up to `tolerance` frames in time."""
+        missed = self.truth.divides.copy()
+        false = self.result_mothers.copy()
+        matched = 0
+        for true in np.flatnonzero(self.truth.divides).tolist():
+            end = int(self.truth.end[true])
+            last_followers = {self._follower(true, t) for t in range(end - tolerance, end + 1)}
+            for found in last_followers - {-1}:
+                if self._same_mother(true, found, tolerance) and self._same_daughters(true, found, tolerance):
+                    matched += 1
+                    missed[true] = False
+                    false[found] = False
+        return Divisions(matched, self.truth.tracks.last[missed], self.result.tracks.last[false])
 
-    def divisions(self, tolerance: int) -> tuple[int, np.ndarray, np.ndarray]:
-        """The number of matched divisions, then the missed true mothers and the false ones, as last objects."""
-        true_mothers, mothers = self._mothers()
-        true_daughters, daughters = (_daughters(lineage) for lineage in self.matching.lineages)
-        true_begin, begin = self.true_frame[self.truth.first], self.result_frame[self.result.first]
-        true_end, end = true_begin + self.truth.length - 1, begin + self.result.length - 1
-        row = np.cumsum(self.truth.length) - self.truth.length - true_begin
+    def _follower(self, true: int, t: int) -> int:
+        """The result track on a true track in frame `t`, or -1."""
+        begin = self.truth.begin[true]
+        return int(self.follower[self.first_row[true] + t - begin]) if begin <= t <= self.truth.end[true] else -1
 
-        def follows(track: int, true: int, t: int) -> bool:
-            return bool(true_begin[true] <= t <= true_end[true] and self.follower[row[true] + t] == track)
+    def _same_mother(self, true: int, found: int, tolerance: int) -> bool:
+        ends = self.truth.end[true], self.result.end[found]
+        if not self.result_mothers[found] or abs(ends[0] - ends[1]) > tolerance:
+            return False
+        return self._follower(true, min(ends)) == found
 
-        def same_daughter(track: int, true: int) -> bool:
-            near = abs(begin[track] - true_begin[true]) <= tolerance
-            return near and follows(track, true, max(begin[track], true_begin[true]))
+    def _same_daughter(self, true: int, found: int, tolerance: int) -> bool:
+        begins = self.truth.begin[true], self.result.begin[found]
+        return abs(begins[0] - begins[1]) <= tolerance and self._follower(true, max(begins)) == found
 
-        matches = []
-        for true in np.flatnonzero(true_mothers).tolist():
-            late = self.follower[row[true] + max(true_begin[true], true_end[true] - tolerance) :][: tolerance + 1]
-            for track in set(late.tolist()) - {-1}:
-                if (
-                    mothers[track]
-                    and len(daughters[track]) == len(true_daughters[true])
-                    and abs(end[track] - true_end[true]) <= tolerance
-                    and follows(track, true, min(end[track], true_end[true]))
-                ):
-                    paired = {
-                        next((child for child in daughters[track] if same_daughter(child, wanted)), -1)
-                        for wanted in true_daughters[true]
-                    }
-                    matches += [(true, track)] * (len(paired - {-1}) == len(true_daughters[true]))
-        true_mothers[[true for true, _ in matches]] = False
-        mothers[[track for _, track in matches]] = False
-        return len(matches), self.truth.last[true_mothers], self.result.last[mothers]
+    def _same_daughters(self, true: int, found: int, tolerance: int) -> bool:
+        """Whether each daughter of the true mother has her own among those of the result's."""
+        wanted = self.truth.daughters(true)
+        offered = self.result.daughters(found)
+        if len(wanted) != len(offered):
+            return False
+        paired = {
+            next((other for other in offered if self._same_daughter(daughter, other, tolerance)), -1)
+            for daughter in wanted
+        }
+        return len(paired - {-1}) == len(wanted)
 
     def branching_correctness(self, tolerance: int) -> float | None:
-        """BC(tolerance)."""
-        true, found = (int(mothers.sum()) for mothers in self._mothers())
-        return 2 * self.divisions(tolerance)[0] / (true + found) if true else None
+        """BC(tolerance): the F1 of the divisions."""
+        true = int(self.truth.divides.sum())
+        if not true:
+            return None
+        return 2 * self.divisions(tolerance).matched / (true + int(self.result_mothers.sum()))
 
     def cycle_accuracy(self) -> float | None:
-        """CCA."""
-        true, found = (
-            np.sort(tracks.length[mothers & take(lineage.children[tracks.last] > 1, tracks.parent, False)])
-            for lineage, tracks, mothers in zip(self.matching.lineages, (self.truth, self.result), self._mothers())
-        )
-        if not (len(true) and len(found)):
-            return 0.0 if len(true) else None
+        """CCA: 1 less the largest gap between the cumulative distributions of cycle length."""
+        true = self.truth.cycles(self.truth.divides)
+        found = self.result.cycles(self.result_mothers)
+        if not len(true):
+            return None
+        if not len(found):
+            return 0.0
         lengths = np.append(true, found)
         gap = true.searchsorted(lengths, "right") / len(true) - found.searchsorted(lengths, "right") / len(found)
         return float(1 - np.abs(gap).max())
-
-
-def _daughters(lineage: Lineage) -> dict[int, list[int]]:
-    daughters = defaultdict(list)
-    for track, parent in enumerate(lineage.tracks.parent.tolist()):
-        daughters[parent].append(track)
-    return daughters

@@ -8,33 +8,71 @@ import numpy as np
 from cellpipe.base.groups import rank, take
 from cellpipe.model import Lineage, Objects, Outlines, Sequence
 from cellpipe.model.runs import overlaps
+from cellpipe.solve import Program, Solver, pack
 
 
 def cover(truth: Objects, result: Objects, relaxed: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """For each true object, the result object that matches it or -1, and the pixels they share.
+    """Match masks by their overlap.
 
-    A `relaxed` match is the one with the highest Jaccard index, however little it covers.
+    Parameters
+    ----------
+    truth, result : masks on one grid.
+    relaxed : take the match with the highest Jaccard index, however little it covers.
+
+    Returns
+    -------
+    match : for each true object, the result object that matches it, or -1.
+    shared : the voxels that the two have in common.
+
+    Examples
+    --------
+    >>> truth, result = (Sequence.from_array(np.array([[row]])).objects for row in ([1, 1, 1, 2], [0, 5, 5, 0]))
+    >>> cover(truth, result)
+    (array([ 0, -1]), array([2, 0]))
     """
-    true, found, shared = overlaps(truth.runs, result.runs)
-    most = 2 * shared > truth.area[true]
+    true, found, common = overlaps(truth.runs, result.runs)
     if relaxed:
-        most = rank(true, -shared / (truth.area[true] + result.area[found] - shared)) == 0
-    match, common = np.full(len(truth), -1), np.zeros(len(truth), int)
-    match[true[most]], common[true[most]] = found[most], shared[most]
-    return match, common
+        chosen = rank(true, -common / (truth.area[true] + result.area[found] - common)) == 0
+    else:
+        chosen = 2 * common > truth.area[true]
+    match = np.full(len(truth), -1)
+    match[true[chosen]] = found[chosen]
+    shared = np.zeros(len(truth), int)
+    shared[true[chosen]] = common[chosen]
+    return match, shared
 
 
 def jaccard(outlines: Outlines, result: Objects, relaxed: bool = False) -> np.ndarray:
     """Each outline's Jaccard index with its match, or 0. An outline in one slice is compared within that slice."""
-    truth, grid = outlines.masks.objects, result.grid
-    match, common = cover(truth, result, relaxed)
+    truth = outlines.masks.objects
+    grid = result.grid
+    match, shared = cover(truth, result, relaxed)
     area = take(result.area, match, 0)
-    if len(sliced := np.flatnonzero((outlines.plane >= 0) & (match >= 0))):
+    sliced = np.flatnonzero((outlines.plane >= 0) & (match >= 0))
+    if len(sliced):
         runs = result.runs_of(match[sliced])
         plane = runs.start % grid.voxels // (grid.shape[-2] * grid.shape[-1])
         in_slice = runs.rows(plane == outlines.plane[sliced][runs.owner])
         area[sliced] = np.bincount(in_slice.owner, in_slice.length, len(sliced))
-    return common / (truth.area + area - common)
+    return shared / (truth.area + area - shared)
+
+
+def best_pairs(first: np.ndarray, second: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Mark the pairs with the highest sum of gains in which no `first` and no `second` member occurs twice.
+
+    >>> best_pairs(np.array([0, 0, 1]), np.array([0, 1, 0]), np.array([3, 2, 2]))
+    array([False,  True,  True])
+    """
+    row = np.append(first, second + first.max(initial=0) + 1)
+    program = Program(
+        cost=-gain.astype(float),
+        most=np.ones(len(gain)),
+        row=row,
+        column=np.tile(np.arange(len(gain)), 2),
+        value=np.ones(len(row)),
+        limit=np.ones(row.max(initial=-1) + 1),
+    )
+    return pack(program, Solver())
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +101,7 @@ class Matching:
     @cached_property
     def extra(self) -> np.ndarray:
         """The result objects that count as false positives."""
-        return np.flatnonzero((self.hits == 0) & (not self.partial))
+        return np.zeros(0, int) if self.partial else np.flatnonzero(self.hits == 0)
 
     @property
     def lineages(self) -> tuple[Lineage, Lineage]:
