@@ -7,7 +7,7 @@ import numpy as np
 from cellpipe.base.errors import InputError
 from cellpipe.base.groups import distinct, find, heads, take
 from cellpipe.base.neighbours import Finder
-from cellpipe.model import Lineage, Objects, Sequence
+from cellpipe.model import Grid, Lineage, Objects, Sequence
 from cellpipe.model.objects import ROW
 from cellpipe.model.points import as_balls
 
@@ -27,7 +27,8 @@ class Graph:
             raise InputError("it holds no points")
         flat = self.position.shape[1] == 3 and not np.ptp(self.position[:, 0])
         frame, numbers = _frames(self.time)
-        objects, node = as_balls(frame, self.position[:, int(flat) :].astype(float), numbers, spacing)
+        position = self.position[:, int(flat) :].astype(float)
+        objects, node = as_balls(frame, position, Grid((1,) * position.shape[1], numbers).with_spacing(spacing))
         objects = objects.with_columns(**{ROW: node + 1})
         return Sequence(objects, self._lineage(objects, np.argsort(node)))
 

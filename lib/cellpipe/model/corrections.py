@@ -1,6 +1,7 @@
 """A person's decisions about masks and links, which a tracker obeys."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from cellpipe.base.errors import InputError
 
@@ -62,3 +63,12 @@ class Correction:
         if self.to_frame is None or self.to_place is None:
             return [(self.frame, self.place)]
         return [(self.frame, self.place), (self.to_frame, self.to_place)]
+
+    def lies_in(self, numbers: range) -> bool:
+        """Whether all the frames that it names are among these."""
+        return all(frame in numbers for frame, _ in self.ends)
+
+    def renumbered(self, new_number: Mapping[int, int]) -> "Correction":
+        """The same decision in a movie whose frames have other numbers."""
+        to_frame = None if self.to_frame is None else new_number[self.to_frame]
+        return replace(self, frame=new_number[self.frame], to_frame=to_frame)

@@ -1,7 +1,7 @@
 """The pixels and frames that a movie is sampled on, and the limits on them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -36,6 +36,11 @@ class Grid:
         False only where neither the file nor the user gave a spacing. A unit, or a spacing other than ones, implies it.
     series
         The position, well or scene that the movie is, in a file of several.
+    of_points
+        Whether the masks only stand for points (`points.as_balls`). They are then drawn on cubic voxels of their own,
+        and the spacing is that of the points' coordinates.
+    whole
+        The frame numbers of the movie that this one was cut from, so that it can be paired with that one's images.
 
     Examples
     --------
@@ -51,6 +56,8 @@ class Grid:
     interval: float | None = None
     spacing_known: bool = False
     series: str | None = None
+    of_points: bool = False
+    whole: range | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         spacing = tuple(map(float, self.spacing or (1,) * self.ndim))
@@ -89,7 +96,12 @@ class Grid:
 
     @property
     def scale(self) -> np.ndarray:
-        """The spacing in units of a voxel's width. Methods measure all distances in that unit."""
+        """A voxel's sides in units of its width. Methods measure all distances in that unit."""
+        return np.ones(self.ndim) if self.of_points else self.aspect
+
+    @property
+    def aspect(self) -> np.ndarray:
+        """The spacing in units of a pixel's width. It differs from `scale` only for points."""
         return np.round(np.array(self.spacing) / self.spacing[-1], 6)
 
     @property
@@ -123,7 +135,7 @@ class Grid:
     def stretch(self, first: int, stop: int, step: int = 1) -> "Grid":
         """The grid of every `step`-th frame from the index `first` up to `stop`. Frames keep their numbers."""
         interval = None if self.interval is None else self.interval * step
-        return replace(self, numbers=self.numbers[first:stop:step], interval=interval)
+        return replace(self, numbers=self.numbers[first:stop:step], interval=interval, whole=self.whole or self.numbers)
 
     def frames_in(self, other: "Grid", name: str) -> list[int]:
         """Where each of our frames lies in `other`, called `name`: by number, or by order if one has no numbers."""
