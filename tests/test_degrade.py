@@ -6,9 +6,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 from scipy.ndimage import distance_transform_edt
 
+from cellpipe import InputError
 from cellpipe.masks import morphology
-from cellpipe.model import Sequence
+from cellpipe.metrics import Evaluation
+from cellpipe.model import Sequence, Truth
 from cellpipe.model.runs import overlaps
+from cellpipe.model.spool import RunFile
 from cellpipe.simulate import Simulation, simulate
 from cellpipe.synthetic.degrade import degrade
 
@@ -67,3 +70,33 @@ def test_morphology_on_runs_is_scipys(movie, radius):
         for runs, wider in zip(found, (mask, distance_transform_edt(~mask, grid.scale) <= size)):
             expected = np.flatnonzero(distance_transform_edt(wider, grid.scale)[inner] > size) + t * grid.voxels
             np.testing.assert_array_equal(runs.rows(runs.owner == own).pixels()[0], expected)
+
+
+def test_a_movie_in_scratch_space_gets_the_same_errors_and_scores(monkeypatch):
+    def outcome():
+        movie = simulate(Simulation(frames=8, cells=20, shape=(128, 128)))
+        degraded, damage = degrade(movie.truth, "mixed", 0.3, seed=1, persistence=0.5)
+        scores = Evaluation(degraded, Truth.complete(movie.truth)).scores()
+        return degraded.to_array().tobytes(), damage, scores, movie.image(7).tobytes()
+
+    expected = outcome()
+    monkeypatch.setattr("cellpipe.model.spool.RUNS_IN_MEMORY", 500)
+    monkeypatch.setattr("cellpipe.model.objects.SPAN_RUNS", 500)
+    monkeypatch.setattr("cellpipe.metrics.matching.SPAN_RUNS", 500)
+    monkeypatch.setattr("cellpipe.synthetic.degrade.RUNS_AT_ONCE", 500)
+    longest = []
+    read = RunFile.read
+    monkeypatch.setattr(
+        RunFile, "read", lambda file, first, stop: longest.append(stop - first) or read(file, first, stop)
+    )
+    assert outcome() == expected
+    assert 0 < max(longest) < 1200  # of about 2,500 runs
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [(("merged", 0.1), "no error 'merged'"), (("mixed", 10), "from 0 to 1"), (("mixed", 0.1, 0, 0.5), "have none")],
+)
+def test_a_request_that_cannot_be_met_is_refused(truth, request_, message):
+    with pytest.raises(InputError, match=message):
+        degrade(Sequence(truth.objects), *request_)

@@ -2,8 +2,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from cellpipe_tools import simulate_cells
 
 from cellpipe import InputError
+from cellpipe.io import read_sequence
 from cellpipe.model import Sequence
 from cellpipe.model.track_table import violations
 from cellpipe.simulate import SCENES, Flow, Look, Rods, Simulation, Tissue, Yeast, random_simulation, simulate
@@ -182,3 +184,13 @@ def test_settings_that_contradict_each_other_are_refused():
         Simulation(kind="epithelium", radius=5)
     with pytest.raises(InputError, match="must be a Yeast"):
         Simulation(kind="yeast", own_look=Look())
+    with pytest.raises(InputError, match="fit in channels"):
+        truth_of(kind="channels", cells=300, radius=10)
+    with pytest.raises(InputError, match="cycle must be above 0"):
+        Simulation(cycle=0)
+
+
+def test_the_command_records_the_units():
+    simulate_cells.run(simulate_cells.Options(output="s.tar", frames=2, spacing=(2, 2), interval=90, workers=1))
+    grid = read_sequence("s.tar").grid
+    assert (grid.spacing, grid.interval) == ((2, 2), 90)

@@ -41,8 +41,8 @@ def run(options: Options) -> str:
     from cellpipe.io.writers import names_a_folder
     from cellpipe.simulate import Simulation, simulate
 
-    names = ("shape", "frames", "cells", "seed", "kind", "radius", "speed", "cycle")
-    settings = Simulation(**{name: getattr(options, name) for name in names}, spacing=options.spacing or ())
+    names = ("shape", "frames", "cells", "seed", "kind", "radius", "speed", "cycle", "unit", "interval")
+    settings = Simulation(**{name: getattr(options, name) for name in names}, spacing=tuple(options.spacing or ()))
     options.progress("simulating")
     if names_a_folder(options.output):
         write_all = dataset_writer(Path(options.output), force=options.force, workers=options.cores)
@@ -51,7 +51,7 @@ def run(options: Options) -> str:
         write_all(movie.truth, movie.image)
     else:
         write_truth = writer(options, options.output)
-        movie = simulate(settings)
+        movie = simulate(settings, images=False)
         write_truth(movie.truth)
     return summary(movie.truth)
 

@@ -1,12 +1,14 @@
 """The challenge's matching: a result object matches a true one if it covers more than half of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from cellpipe.base.groups import rank, take
+from cellpipe.base.groups import batches, distinct, rank, take
 from cellpipe.model import Lineage, Objects, Outlines, Sequence
+from cellpipe.model.objects import SPAN_RUNS
 from cellpipe.model.runs import overlaps
 from cellpipe.solve import Program, Solver, pack
 
@@ -30,31 +32,43 @@ def cover(truth: Objects, result: Objects, relaxed: bool = False) -> tuple[np.nd
     >>> cover(truth, result)
     (array([ 0, -1]), array([2, 0]))
     """
-    true, found, common = overlaps(truth.runs, result.runs)
-    if relaxed:
-        chosen = rank(true, -common / (truth.area[true] + result.area[found] - common)) == 0
-    else:
-        chosen = 2 * common > truth.area[true]
     match = np.full(len(truth), -1)
-    match[true[chosen]] = found[chosen]
     shared = np.zeros(len(truth), int)
-    shared[true[chosen]] = common[chosen]
+    for first, stop in _spans(truth, result):
+        true, found, common = overlaps(truth.runs_in(first, stop), result.runs_in(first, stop))
+        if relaxed:
+            chosen = rank(true, -common / (truth.area[true] + result.area[found] - common)) == 0
+        else:
+            chosen = 2 * common > truth.area[true]
+        match[true[chosen]] = found[chosen]
+        shared[true[chosen]] = common[chosen]
     return match, shared
+
+
+def _spans(truth: Objects, result: Objects) -> Iterator[tuple[int, int]]:
+    """Stretches (first, stop) that are small enough on both sides to be held in memory."""
+    runs = np.diff(truth.run_bounds) + np.diff(result.run_bounds)
+    return ((frames.start, frames.stop) for frames in batches(runs, SPAN_RUNS))
 
 
 def jaccard(outlines: Outlines, result: Objects, relaxed: bool = False) -> np.ndarray:
     """Each outline's Jaccard index with its match, or 0. An outline in one slice is compared within that slice."""
     truth = outlines.masks.objects
-    grid = result.grid
     match, shared = cover(truth, result, relaxed)
     area = take(result.area, match, 0)
     sliced = np.flatnonzero((outlines.plane >= 0) & (match >= 0))
-    if len(sliced):
-        runs = result.runs_of(match[sliced])
-        plane = runs.start % grid.voxels // (grid.shape[-2] * grid.shape[-1])
-        in_slice = runs.rows(plane == outlines.plane[sliced][runs.owner])
-        area[sliced] = np.bincount(in_slice.owner, in_slice.length, len(sliced))
+    for t in distinct(truth.frame[sliced]).tolist():
+        own = sliced[truth.frame[sliced] == t]
+        area[own] = _area_in_slice(result.in_frame(t), match[own] - result.bounds[t], outlines.plane[own])
     return shared / (truth.area + area - shared)
+
+
+def _area_in_slice(volume: Objects, ids: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    """The pixels that some objects of a single frame each have in their `plane`."""
+    runs = volume.runs_of(ids)
+    height, width = volume.grid.shape[-2:]
+    in_slice = runs.rows(runs.start // (height * width) == plane[runs.owner])
+    return np.bincount(in_slice.owner, in_slice.length, len(ids))
 
 
 def best_pairs(first: np.ndarray, second: np.ndarray, gain: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cellpipe.base.errors import InputError
 from cellpipe.simulate.looks import Rods
 from cellpipe.simulate.settings import Simulation
 from cellpipe.simulate.walled import Walled, WalledCells
@@ -118,13 +119,15 @@ class Channels(Bacteria):
         self.channel_length = max(look.channel_length * self.view[along], 3 * self.mean_length)
         in_each = math.ceil(self.channel_length / self.mean_length)
         fitting = max(int(self.view[across] / (CHANNEL_PITCH * self.width)), 1)
-        channels = min(math.ceil(settings.cells / in_each), fitting)
+        count = settings.cells
+        channels = math.ceil(count / in_each)
+        if channels > fitting:
+            raise InputError(f"only {fitting * in_each:,} such cells fit in channels; ask for fewer or smaller ones")
         # Each channel's closed end, or its middle if it has none.
         offset = ((np.arange(channels) + 0.5) / max(channels, 1) - 0.5) * self.view[across]
         self.anchor = (self.view - self.grid.scale) / 2 + offset[:, None] * self.sideways
         if look.open_ends == 1:
             self.anchor -= self.direction * min(self.channel_length, 0.95 * self.view[along]) / 2
-        count = min(settings.cells, channels * in_each)
         channel = np.arange(count) * channels // max(count, 1)
         self.cells = self._first_cells(self.anchor[channel], np.tile(self.direction, (count, 1)), channel)
         self.slide = np.zeros(channels)  # of the middle of each file that has two open ends

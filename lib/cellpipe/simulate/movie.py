@@ -7,6 +7,7 @@ import numpy as np
 from cellpipe.base.groups import batches
 from cellpipe.model import Lineage, Objects, Runs, Sequence
 from cellpipe.model.runs import encode
+from cellpipe.model.spool import Spool
 from cellpipe.simulate.looks import Look, Rods, Tissue
 from cellpipe.simulate.population import Population
 from cellpipe.simulate.settings import Simulation
@@ -30,12 +31,12 @@ class Movie:
     ----------
     truth : the masks and their lineage.
     seed : of the images' noise.
-    texture : how each object shines.
+    textures : how the objects of each frame shine; empty for a movie that was made without images.
     """
 
     truth: Sequence
     seed: int
-    texture: Texture
+    textures: list[Texture]
 
     def images(self) -> np.ndarray:
         """All frames, as one (t, [z,] y, x) array."""
@@ -55,26 +56,26 @@ class Movie:
 
     def _light(self, t: int) -> np.ndarray:
         """The photons that the cells of frame `t` give off."""
-        objects = self.truth.objects
+        brightness, waves, phases = self.textures[t]
+        objects = self.truth.objects.in_frame(t)
         grid = objects.grid
-        brightness, waves, phases = self.texture
-        first = t * grid.voxels
+        runs = objects.runs
         light = np.zeros(grid.voxels, np.float32)
-        runs = objects.runs.rows(slice(*objects.runs.start.searchsorted([first, first + grid.voxels])))
         for part in batches(runs.length, BATCH_PIXELS):
             index, owner = runs.rows(part).pixels()
             angle = np.einsum("nwi,ni->nw", waves[owner], objects.points(index)) + phases[owner]
             pattern = 1 + TEXTURE_CONTRAST * np.sin(angle.astype(np.float32)).sum(axis=1)
-            light[index - first] = PHOTONS * brightness[owner] * pattern
+            light[index] = PHOTONS * brightness[owner] * pattern
         return light.reshape(grid.shape)
 
 
-def simulate(settings: Simulation) -> Movie:
+def simulate(settings: Simulation, images: bool = True) -> Movie:
     """Make a movie with its full truth. A cell that leaves the view and comes back starts a new lineage.
 
     Parameters
     ----------
     settings : what to simulate. The same settings always give the same movie.
+    images : whether to keep what it takes to draw the images, about 100 bytes an object.
 
     Examples
     --------
@@ -84,25 +85,26 @@ def simulate(settings: Simulation) -> Movie:
     """
     world = _world(settings)
     grid = settings.grid
-    tables = []
+    spool = Spool(grid)
     parents = []
     textures = []
     count = 0
     for t in range(grid.frames):
         if t:
             world.advance()
-        objects, label = Objects.from_runs(grid, _visible_runs(world, t))
+        objects, label = Objects.from_runs(grid.stretch(t, t + 1), _visible_runs(world))
+        spool.add(objects, t)
         seen = label - 1
-        tables.append(objects.runs._replace(owner=objects.runs.owner + count))
-        textures.append(world.texture(seen))
+        if images:
+            textures.append(world.texture(seen))
         last_seen = world.cells.last_seen
         parents.append(last_seen[seen])
         last_seen[~world.awaited()] = -1
         last_seen[seen] = count + np.arange(len(seen))
         count += len(seen)
-    objects = Objects(grid, Runs.concatenate(tables))
+    objects = spool.objects()
     lineage = Lineage.from_parents(np.concatenate(parents), objects.frame)
-    return Movie(Sequence(objects, lineage), settings.seed, Texture(*map(np.concatenate, zip(*textures))))
+    return Movie(Sequence(objects, lineage), settings.seed, textures)
 
 
 def _world(settings: Simulation) -> World:
@@ -123,10 +125,10 @@ def _world(settings: Simulation) -> World:
     return Budding(settings, look)
 
 
-def _visible_runs(world: World, t: int) -> Runs:
-    """The masks that frame `t` shows, owned by their cells' rows plus 1."""
+def _visible_runs(world: World) -> Runs:
+    """The masks that the present frame shows, owned by their cells' rows plus 1."""
     labels = world.draw()
-    runs = encode(labels, t * labels.size)
+    runs = encode(labels)
     shown = np.bincount(runs.owner, runs.length, minlength=1) >= SMALLEST_MASK
     if world.settings.whole_only:
         # The two outermost lines, since a membrane may take up the first.

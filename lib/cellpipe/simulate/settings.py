@@ -41,7 +41,8 @@ class Simulation:
         it follows from `cells` and `shape`.
     speed : a cell's typical step, in radii a frame. Cells that are held by their neighbours get less far.
     cycle : the mean number of frames from birth to division.
-    spacing : a voxel's size along each axis.
+    spacing, unit : a voxel's size along each axis, and its unit, such as "micrometer".
+    interval : the seconds from one frame to the next. It is only recorded; `speed` and `cycle` count frames.
     own_look : replaces the look of the `kind`, and must be of the same type.
     flow : motion that all cells share.
     whole_only : leave out the cells that touch a side of the frame, as many segmenters do.
@@ -64,10 +65,14 @@ class Simulation:
     own_look: AnyLook | None = None
     flow: Flow = Flow()
     whole_only: bool = False
+    unit: str | None = None
+    interval: float | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in ALL_LOOKS:
             raise InputError(f"there is no kind {self.kind!r}; choose from {', '.join(ALL_LOOKS)}")
+        if not (self.cells >= 0 and self.speed >= 0 and self.cycle > 0 and (self.radius or 0) >= 0):
+            raise InputError("cells, speed and radius cannot be negative, and the cycle must be above 0")
         wanted = type(ALL_LOOKS[self.kind])
         if not isinstance(self.look, wanted):
             raise InputError(f"the look of the kind {self.kind!r} must be a {wanted.__name__}")
@@ -81,8 +86,9 @@ class Simulation:
 
     @property
     def grid(self) -> Grid:
-        grid = Grid(self.shape, range(self.frames), digits=max(3, len(str(self.frames - 1))))
-        return grid.with_spacing(self.spacing)
+        digits = max(3, len(str(self.frames - 1)))
+        grid = Grid(self.shape, range(self.frames), digits=digits, interval=self.interval)
+        return grid.with_spacing(self.spacing, self.unit)
 
     @property
     def look(self) -> AnyLook:

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 
-from cellpipe.base.groups import best, components, distinct, rank
-from cellpipe.base.neighbours import Finder, norm
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import batches, best, components, distinct, largest, rank
+from cellpipe.base.neighbours import norm
 from cellpipe.masks.edit import Repair, merge, substitute
 from cellpipe.masks.morphology import closed, eroded
 from cellpipe.masks.split import cut
 from cellpipe.model import Objects, Runs, Sequence
+from cellpipe.model.spool import spooled
+from cellpipe.synthetic.damage_plan import MOST_PIECES, Error, Merges, Plan, Splits, plan_damage
 
-Error = Literal["missing", "merge", "split", "mixed"]
-SMALLEST_SPLIT = 5  # pixels
-WIDEST_GAP = 4  # radii; a closing bridges no more without swallowing its surroundings
+__all__ = ["Damage", "Error", "degrade"]
+
+CLOSING_MARGIN = 2  # voxel widths by which the radius of a closing exceeds the gap that it bridges
+RUNS_AT_ONCE = 1 << 18  # in the frames that are edited together; cutting masks takes about 1 kB for each
 
 
 @dataclass(frozen=True)
@@ -35,114 +39,111 @@ class Damage:
 def degrade(
     sequence: Sequence, error: Error, fraction: float, seed: int = 0, persistence: float = 0
 ) -> tuple[Sequence, Damage]:
-    """Change a `fraction` of all masks of the movie, each at most once, and shuffle the labels in every frame.
+    """Put errors into masks, and shuffle the labels in every frame.
 
-    "mixed" merges, splits and removes a third each; what one kind cannot reach passes to the next.
-    With `persistence`, an error stays with its cell into the next frame with that probability; that needs a lineage.
+    Parameters
+    ----------
+    sequence : true masks.
+    error : "missing", "merge" or "split"; or "mixed" for a third each, where what one cannot reach passes to the next.
+    fraction : the share of all masks of the movie to change, each at most once.
+    seed : of the random choices.
+    persistence : the probability that an error stays with its cell into the next frame. It needs a lineage.
+
+    Returns
+    -------
+    degraded : masks without a lineage, or any column that could give the answer away.
+    damage : what was done. A sparse movie may allow fewer merges than were wanted.
+
+    Examples
+    --------
+    >>> masks = Sequence.from_array(np.array([[[1, 0, 2, 0, 3, 0, 4]]]))
+    >>> degraded, damage = degrade(masks, "missing", 0.5)
+    >>> len(degraded.objects), damage.removed
+    (2, 2)
     """
-    objects, rng = Objects(sequence.grid, sequence.objects.runs), np.random.default_rng(seed)
-    wanted, size = round(fraction * len(objects)), len(objects)
-    following = np.full(size, -1)
-    if persistence and sequence.lineage is not None:
-        child = np.flatnonzero(sequence.lineage.parent >= 0)
-        child = child[objects.frame[child] == objects.frame[sequence.lineage.parent[child]] + 1]
-        following[sequence.lineage.parent[child]] = child
-    draw = _Draw(rng, following, persistence, np.zeros(size, bool))
-    pairs, gap = _close_pairs(objects, rng)
-    joined = draw.take(pairs, {"merge": wanted, "mixed": round(wanted / 3)}.get(error, 0), share=True)
-    merged = int(draw.used.sum())
-    large = rng.permutation(np.flatnonzero(objects.area >= SMALLEST_SPLIT))[:, None]
-    divided = draw.take(large, {"split": wanted, "mixed": (wanted - merged) // 2}.get(error, 0))
-    quota = wanted - merged - len(divided) if error in ("missing", "mixed") else 0
-    removed = draw.take(rng.permutation(size)[:, None], quota)
+    if error not in get_args(Error):
+        raise InputError(f"there is no error {error!r}; choose from {', '.join(get_args(Error))}")
+    if not 0 <= fraction <= 1:
+        raise InputError(f"the fraction is {fraction:g}; give a share from 0 to 1")
+    if sequence.is_points:
+        raise InputError("points have no masks to degrade; name a graph's label image with --labels")
+    if persistence and sequence.lineage is None:
+        raise InputError("errors can persist only along a lineage, and these masks have none")
+    rng = np.random.default_rng(seed)
+    wanted = round(fraction * len(sequence.objects))
+    plan = plan_damage(sequence, error, wanted, persistence, rng)
+    labels = []
 
-    pieces, whole = _pieces(objects, divided, rng)
-    group = components(joined[:, 1], joined[:, 2], size)
-    bridges, piers = _bridges(objects, group, joined[:, 1], gap[joined[:, 0]])
+    def stretches() -> Iterator[Objects]:
+        for stretch in _damaged_stretches(sequence.objects, plan):
+            labels.append(rank(stretch.frame, rng.random(len(stretch))) + 1)
+            yield stretch
+
+    objects = spooled(sequence.grid, stretches())
+    merged = len(distinct(np.append(plan.merges.first, plan.merges.second)))
+    damage = Damage(wanted, merged, len(plan.splits.mask), len(plan.removed))
+    return Sequence(objects, given_labels=np.concatenate(labels), history=sequence.history), damage
+
+
+def _damaged_stretches(objects: Objects, plan: Plan) -> Iterator[Objects]:
+    for frames in batches(np.diff(objects.run_bounds), RUNS_AT_ONCE):
+        stretch = objects.stretch(frames.start, frames.stop)
+        own_plan = plan.between(objects.bounds[frames.start], objects.bounds[frames.stop])
+        damaged = _damaged(Objects(stretch.grid, stretch.runs), own_plan)
+        yield Objects(damaged.grid, damaged.runs)
+
+
+def _damaged(objects: Objects, plan: Plan) -> Objects:
+    """Put the pieces and the bridges in as objects of their own, and then unite each bridge with its group."""
+    count = len(objects)
+    pieces, whole = _pieces(objects, plan.splits)
+    group = components(plan.merges.first, plan.merges.second, count)
+    bridges, bridged = _bridges(objects, group, plan.merges)
     added = Runs.concatenate([pieces, bridges._replace(owner=bridges.owner + len(whole))])
-    gone = np.append(divided[:, 1], removed[:, 1])
-    objects, was = substitute(objects, gone, added, np.append(whole, piers), Repair.SPLIT)
-    objects, _ = merge(objects, np.concatenate([group, size + np.arange(len(whole)), piers])[was])
-    labels = rank(objects.frame, rng.random(len(objects))) + 1
-    degraded = Sequence(Objects(objects.grid, objects.runs), given_labels=labels, history=sequence.history)
-    return degraded, Damage(wanted, merged, len(divided), len(removed))
+    gone = np.append(plan.splits.mask, plan.removed)
+    objects, was = substitute(objects, gone, added, np.append(whole, bridged), Repair.SPLIT)
+    own_groups = count + np.arange(len(whole))
+    return merge(objects, np.concatenate([group, own_groups, bridged])[was])[0]
 
 
-@dataclass
-class _Draw:
-    """Picks the masks that errors strike, and remembers them in `used`."""
-
-    rng: np.random.Generator
-    following: np.ndarray
-    persistence: float
-    used: np.ndarray
-
-    def take(self, candidates: np.ndarray, quota: int, share: bool = False) -> np.ndarray:
-        """Rows (candidate's number, *masks) that use up to `quota` more masks. With `share`, masks may recur."""
-        rows = []
-        for number, masks in self._episodes(candidates):
-            if quota <= 0:
-                break
-            fresh = sum(not self.used[mask] for mask in masks)
-            if (0 if share else len(masks) - 1) < fresh <= quota:
-                rows.append((number, *masks))
-                self.used[masks] = True
-                quota -= fresh
-        return np.array(rows, int).reshape(-1, 1 + candidates.shape[1])
-
-    def _episodes(self, candidates: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        for number, masks in enumerate(candidates):
-            yield number, masks
-            while (
-                self.persistence
-                and self.rng.random() < self.persistence
-                and (masks := self.following[masks]).min() >= 0
-            ):
-                yield number, masks
-
-
-def _close_pairs(objects: Objects, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of neighbours with their gaps, drawn with weight 1 / (gap + 1); the closer half comes first."""
-    size = len(objects)
-    neighbour, _ = Finder(objects.position, objects.frame).around(2)
-    own = np.broadcast_to(np.arange(size)[:, None], neighbour.shape)
-    key = distinct((np.minimum(own, neighbour) * size + np.maximum(own, neighbour))[neighbour >= 0])
-    pairs = np.stack([key // max(size, 1), key % max(size, 1)], axis=1)
-    radii = objects.radius[pairs]
-    gap = np.maximum(np.linalg.norm(np.diff(objects.position[pairs], axis=1)[:, 0], axis=1) - radii.sum(axis=1), 0)
-    pairs, gap = pairs[near := gap <= WIDEST_GAP * radii.min(axis=1)], gap[near]
-    far = np.argsort(np.argsort(gap, kind="stable")) >= max(100, len(gap) // 2)
-    order = np.lexsort((rng.exponential(size=len(gap)) * (gap + 1), far))
-    return pairs[order], gap[order]
-
-
-def _bridges(objects: Objects, group: np.ndarray, member: np.ndarray, gap: np.ndarray) -> tuple[Runs, np.ndarray]:
+def _bridges(objects: Objects, group: np.ndarray, merges: Merges) -> tuple[Runs, np.ndarray]:
     """The background that a closing adds to each group of masks, and the group that each bridge belongs to."""
-    piers = distinct(group[member])
-    members = np.flatnonzero(np.isin(group, piers))
-    radius, runs = np.zeros(len(piers)), objects.runs_of(members)
-    np.maximum.at(radius, np.searchsorted(piers, group[member]), np.ceil(gap) + 2)
-    runs = runs._replace(owner=np.searchsorted(piers, group[members])[runs.owner])
-    index, owner = closed(runs, radius, objects.grid).pixels()
-    index, first = np.unique(index[free := objects.at(index) < 0], return_index=True)
-    return Runs.of_pixels(index, owner[free][first], objects.grid.shape[-1]), piers
+    bridged = distinct(group[merges.first])
+    widest_gap = largest(bridged.searchsorted(group[merges.first]), merges.gap, len(bridged), 0)
+    members = np.flatnonzero(np.isin(group, bridged))
+    runs = objects.runs_of(members)
+    runs = runs._replace(owner=bridged.searchsorted(group[members])[runs.owner])
+    index, owner = closed(runs, np.ceil(widest_gap) + CLOSING_MARGIN, objects.grid).pixels()
+    free = objects.at(index) < 0
+    index, first_claim = np.unique(index[free], return_index=True)
+    return Runs.of_pixels(index, owner[free][first_claim], objects.grid.shape[-1]), bridged
 
 
-def _pieces(objects: Objects, divided: np.ndarray, rng: np.random.Generator) -> tuple[Runs, np.ndarray]:
-    """Cut masks in two to four around seeds that lie deep inside and far apart. An episode keeps its cut."""
-    episode, ids = divided[np.argsort(divided[:, 1])].T
-    episodes = int(episode.max(initial=0)) + 1
-    counts, directions = rng.integers(2, 5, episodes)[episode], rng.normal(size=(episodes, objects.grid.ndim))[episode]
-    counts, runs = np.minimum(counts, objects.area[ids]), objects.runs_of(ids)
-    core = eroded(runs, np.sqrt(np.linalg.eigvalsh(objects.covariance[ids])[:, 0]), objects.grid)  # by half its width
-    thin = np.bincount(core.owner, core.length, len(ids)) < counts
-    index, owner = Runs.concatenate([core.rows(~thin[core.owner]), runs.rows(thin[runs.owner])]).pixels()
+def _pieces(objects: Objects, splits: Splits) -> tuple[Runs, np.ndarray]:
+    """Cut masks around seeds that lie deep inside and far apart. Also returns the mask that each piece is part of."""
+    masks = splits.mask
+    count = np.minimum(splits.pieces, objects.area[masks])
+    index, owner = _cores(objects, masks, count).pixels()
+    points = objects.points(index)
     # The first seed lies farthest along the direction, and each next one farthest from those before, in sum.
-    points, summed, seeds = objects.points(index), np.zeros(len(index)), []
-    for turn in range(4):
-        chosen = best(owner, summed if turn else (points * directions[owner]).sum(axis=1), len(ids))
-        summed += norm(points - points[chosen][owner])
-        summed[chosen] = -np.inf
+    merit = (points * splits.direction[owner]).sum(axis=1)
+    distance_sum = np.zeros(len(index))
+    seeds = []
+    for _ in range(MOST_PIECES):
+        chosen = best(owner, merit, len(masks))
         seeds.append(points[chosen])
-    whole = np.repeat(ids, counts)
-    return cut(objects, whole, np.stack(seeds, axis=1)[np.arange(4) < counts[:, None]])[0], whole
+        distance_sum += norm(points - points[chosen][owner])
+        distance_sum[chosen] = -np.inf
+        merit = distance_sum
+    is_used = np.arange(MOST_PIECES) < count[:, None]
+    whole = np.repeat(masks, count)
+    return cut(objects, whole, np.stack(seeds, axis=1)[is_used])[0], whole
+
+
+def _cores(objects: Objects, masks: np.ndarray, fewest: np.ndarray) -> Runs:
+    """Masks eroded by half of their half width; or whole, where that leaves less than their `fewest` pixels."""
+    runs = objects.runs_of(masks)
+    narrowest_spread = np.sqrt(np.linalg.eigvalsh(objects.covariance[masks])[:, 0])
+    core = eroded(runs, narrowest_spread, objects.grid)
+    too_thin = np.bincount(core.owner, core.length, len(masks)) < fewest
+    return Runs.concatenate([core.rows(~too_thin[core.owner]), runs.rows(too_thin[runs.owner])])
