@@ -35,7 +35,7 @@ def test_points():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: cellpipe.track(base()[0]), "no 2D or 3D movie"),
+        (lambda: cellpipe.track(base()[0, 0]), "the masks: "),
         (lambda: cellpipe.track(base(), base(3)), "the images have the shape"),
         (lambda: cellpipe.track(base(), method="magic"), "no method"),
         (lambda: cellpipe.track(base(), deltat=2), "'delta_t'"),

@@ -19,6 +19,7 @@ TOOLS = (
     "evaluate",
     "check-tracks",
     "filter-tracks",
+    "measure-tracks",
     "convert-tracks",
     "report-tracks",
     "fit-costs",

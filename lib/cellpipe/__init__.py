@@ -1,4 +1,4 @@
-"""Link cells in time-lapse microscopy into lineages, repair their masks and score the result.
+"""Segment cells in time-lapse microscopy, link them into lineages, and measure and score the result.
 
 Axes are (t, z, y, x) throughout. Everything loads only when it is used; docs/library.md shows how.
 """
@@ -10,12 +10,48 @@ from cellpipe.base.errors import InputError
 from cellpipe.base.version import __version__
 
 if TYPE_CHECKING:
-    from cellpipe.api import evaluate, find_cells, points, read, track, write
+    from cellpipe.api.files import points, read, write
+    from cellpipe.api.filtering import filter_tracks
+    from cellpipe.api.measuring import measure_tracks
+    from cellpipe.api.scoring import evaluate
+    from cellpipe.api.segmenting import find_cells
+    from cellpipe.api.synthetic import degrade, simulate_cells
+    from cellpipe.api.tracking import track
 
-__all__ = ["InputError", "__version__", "evaluate", "find_cells", "points", "read", "track", "write"]
+_MODULE_OF = {
+    "degrade": "synthetic",
+    "evaluate": "scoring",
+    "filter_tracks": "filtering",
+    "find_cells": "segmenting",
+    "measure_tracks": "measuring",
+    "points": "files",
+    "read": "files",
+    "simulate_cells": "synthetic",
+    "track": "tracking",
+    "write": "files",
+}
+
+__all__ = [
+    "InputError",
+    "__version__",
+    "degrade",
+    "evaluate",
+    "filter_tracks",
+    "find_cells",
+    "measure_tracks",
+    "points",
+    "read",
+    "simulate_cells",
+    "track",
+    "write",
+]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'cellpipe' has no attribute {name!r}")
-    return getattr(import_module("cellpipe.api"), name)
+    return getattr(import_module(f"cellpipe.api.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

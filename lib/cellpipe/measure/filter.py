@@ -5,31 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from cellpipe.base.errors import InputError
-from cellpipe.base.groups import best, heads, roots, take
+from cellpipe.base.groups import best, roots, take
 from cellpipe.model import Lineage, Objects, Sequence
-from cellpipe.model.objects import MOTION
-from cellpipe.model.runs import coordinates, overlaps
+from cellpipe.model.runs import overlaps
+
+FEWEST_DIGITS = 3  # of a frame's number in a file's name, as the challenge writes them
 
 
 def keep_objects(sequence: Sequence, keep: np.ndarray, bridge: bool = False) -> Sequence:
-    """The objects marked in `keep`. Links to the others are cut or, with `bridge`, go to the nearest kept ancestor.
-
-    Tracks keep their labels; one that is cut gets a new label for each later part.
-    """
-    objects, lineage = sequence.objects.select(keep), sequence.lineage
-    if lineage is None:
-        return replace(sequence, objects=objects, given_labels=sequence.labels[keep])
-    before = take(roots(np.where(keep, -1, lineage.parent)), lineage.parent) if bridge else lineage.parent
-    parent = take(np.where(keep, np.cumsum(keep) - 1, -1), before)[keep]
-    track = lineage.track[keep]
-    part = roots(np.where(take(track, parent, 0) == track, parent, -1))
-    starts = np.flatnonzero(part == np.arange(len(part)))
-    starts = starts[np.argsort(track[starts], kind="stable")]
-    later = np.sort(starts[~heads(track[starts])])
-    track[later] = lineage.track.max(initial=0) + 1 + np.arange(len(later))
-    same_link = (parent >= 0) & (before == lineage.parent)[keep]
-    columns = {name: np.where(same_link, column[keep], np.nan) for name, column in lineage.columns.items()}
-    return replace(sequence, objects=objects, lineage=Lineage(parent, track[part], columns))
+    """As `Sequence.select`."""
+    return sequence.select(keep, bridge)
 
 
 def inside_field(objects: Objects, margin: int) -> np.ndarray:
@@ -39,52 +24,58 @@ def inside_field(objects: Objects, margin: int) -> np.ndarray:
         raise InputError(
             f"--foi {margin} leaves nothing of frames of shape {objects.grid.shape}; give a smaller margin"
         )
-    *_, y, x = coordinates(objects.runs.start, objects.grid)
-    inside = (y >= margin) & (y < height - margin) & (x + objects.runs.length > margin) & (x < width - margin)
-    return np.bincount(objects.runs.owner[inside], minlength=len(objects)) > 0
+    marks = []
+    for masks in objects.parts():
+        start, length, owner = masks.runs
+        y = start // width % height
+        x = start % width
+        inside = (y >= margin) & (y < height - margin) & (x + length > margin) & (x < width - margin)
+        marks.append(np.bincount(owner[inside], minlength=len(masks)) > 0)
+    return np.concatenate(marks)
 
 
 def in_field(sequence: Sequence, margin: int) -> Sequence:
     """The challenge's field of interest. A cell that comes back into it starts a new track without a parent."""
-    return keep_objects(sequence, inside_field(sequence.objects, margin))
+    kept = sequence.select(inside_field(sequence.objects, margin))
+    aside = {name: masks.select(inside_field(masks, margin)) for name, masks in kept.aside.items()}
+    return replace(kept, aside=aside)
 
 
 def from_seeds(sequence: Sequence, markers: Objects) -> Sequence:
     """The lineages of the first frame's objects that overlap one of the `markers`, a one-frame movie, the most."""
-    marker, marked, shared = overlaps(markers.runs, sequence.objects.runs)
+    lineage = lineage_for("--seeds", sequence)
+    marker, marked, shared = overlaps(markers.runs, sequence.objects.in_frame(0).runs)
+    if len(sequence.objects) and not len(marker):
+        raise InputError(f"--seeds: no marker lies on a mask of frame {sequence.grid.numbers[0]}; mark that frame")
     seeds = take(marked, best(marker, shared, len(markers)))
-    return keep_objects(sequence, np.isin(roots(_lineage(sequence, "--seeds").parent), seeds))
-
-
-def long_tracks(sequence: Sequence, length: int) -> Sequence:
-    """The tracks that last at least `length` frames."""
-    tracks = _lineage(sequence, "--min-length").tracks
-    return keep_objects(sequence, tracks.length[tracks.index] >= length)
+    return sequence.select(np.isin(roots(lineage.parent), seeds))
 
 
 def some_frames(sequence: Sequence, first: int | None = None, last: int | None = None, stride: int = 1) -> Sequence:
-    """Every `stride`-th frame of those numbered `first` to `last`. Frames keep their numbers."""
+    """Every `stride`-th frame of those numbered `first` to `last`. Frames keep their numbers and their times."""
     grid = sequence.grid
-    low = 0 if first is None else int(np.searchsorted(grid.numbers, first))
-    high = grid.frames if last is None else int(np.searchsorted(grid.numbers, last, "right"))
-    if low >= high:
+    start = 0 if first is None else int(np.searchsorted(grid.numbers, first))
+    stop = grid.frames if last is None else int(np.searchsorted(grid.numbers, last, "right"))
+    if start >= stop:
         raise InputError(f"--frames selects nothing of {grid.span}; give a range within them")
-    kept = keep_objects(sequence, np.isin(sequence.objects.frame, range(low, high, stride)), bridge=True)
-    t, place = np.divmod(kept.objects.runs.start, grid.voxels)
-    runs = kept.objects.runs._replace(start=(t - low) // stride * grid.voxels + place)
-    grid = replace(grid, numbers=grid.numbers[low:high:stride], digits=grid.digits or max(3, len(str(high - 1))))
-    columns = {name: column for name, column in kept.objects.columns.items() if name != MOTION or stride == 1}
-    return replace(kept, objects=Objects(grid, runs, columns))
+    digits = grid.digits or max(FEWEST_DIGITS, len(str(stop - 1)))  # so that images are paired by number from now on
+    kept = sequence.stretch(start, stop, stride)
+    return kept.with_grid(replace(kept.grid, digits=digits))
 
 
 def renumbered(sequence: Sequence) -> Sequence:
-    """The same frames, numbered from 0 as the challenge's programs need them."""
-    frames = sequence.grid.frames
-    grid = replace(sequence.grid, numbers=range(frames), digits=max(3, len(str(frames - 1))))
-    return replace(sequence, objects=replace(sequence.objects, grid=grid))
+    """The same frames, numbered from 0 as the challenge's programs need them.
+
+    The new numbers are no longer those of any file, so only images with just as many frames are paired with them.
+    """
+    grid = sequence.grid
+    if grid.numbers == range(grid.frames):
+        return sequence
+    return sequence.with_grid(replace(grid, numbers=range(grid.frames), digits=0))
 
 
-def _lineage(sequence: Sequence, option: str) -> Lineage:
+def lineage_for(purpose: str, sequence: Sequence) -> Lineage:
+    """The lineage, without which the option called `purpose` cannot work."""
     if sequence.lineage is None:
-        raise InputError(f"{option} needs a lineage, and the input has none; run track-graph first")
+        raise InputError(f"{purpose} needs a lineage, and the input has none; run track-graph first")
     return sequence.lineage
