@@ -7,8 +7,9 @@ from scipy import ndimage
 
 from cellpipe.masks.annotated import NEW, UNKNOWN, UNSURE
 from cellpipe.model import Sequence
-from cellpipe.nets.embedtrack import EmbedTrack, lineage_of, loss
+from cellpipe.nets.embedtrack import EmbedTrack, loss
 from cellpipe.nets.embedtrack.cluster import cluster
+from cellpipe.nets.embedtrack.linking import lineage_of
 from cellpipe.nets.spec import Spec
 from cellpipe.nets.views import VIEWS
 
@@ -73,7 +74,7 @@ def test_the_batched_loss_is_the_equations(shape, scale, seed):
     for margin, tolerance in ((99, 1e-4), (6, 0.02)):
         windows = loss.windows(labels, before, np.full(ndim, margin))
         windows = {name: torch.as_tensor(v) if isinstance(v, np.ndarray) else v for name, v in windows.items()}
-        ours = loss.terms(torch.tensor(maps).float(), torch.tensor(backwards).float(), scale, 40, **windows)
+        ours = loss.terms(torch.tensor(maps).float(), torch.tensor(backwards).float(), scale, 40, windows)
         assert {name: value.item() for name, value in ours.items()} == pytest.approx(plain, tolerance)
 
 

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
-from .command import main_for, summary
-from .networks import Predicts, open_prediction
+from .command import main_for
+from .networks import Predicts, predict
 
 
 @dataclass(frozen=True)
@@ -14,15 +14,7 @@ class Options(Predicts):
 
 
 def run(options: Options) -> str:
-    from cellpipe.io.spool import Spooled
-    from cellpipe.model import Sequence
-    from cellpipe.nets.distance import DistanceNet
-
-    write = options.writer(options.model)
-    prediction = open_prediction(options, DistanceNet)
-    masks = Sequence(Spooled(prediction.grid, options.counted(prediction.objects(), prediction.grid.frames)))
-    write(masks)
-    return summary(masks)
+    return predict(options, "distance")
 
 
 main = main_for(Options, run)

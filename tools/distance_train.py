@@ -21,9 +21,7 @@ class Options(Trains):
 
 
 def run(options: Options) -> str:
-    from cellpipe.nets.distance import DistanceNet
-
-    return train(options, DistanceNet, options.width or 0)
+    return train(options, "distance", options.width)
 
 
 main = main_for(Options, run)

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
-from .command import main_for, summary
-from .networks import Predicts, open_prediction
+from .command import main_for
+from .networks import Predicts, predict
 
 
 @dataclass(frozen=True)
@@ -16,16 +16,7 @@ class Options(Predicts):
 
 
 def run(options: Options) -> str:
-    from cellpipe.io.spool import Spooled
-    from cellpipe.model import Sequence
-    from cellpipe.nets.embedtrack import EmbedTrack, lineage_of, predict
-
-    write = options.writer(options.model)
-    prediction = open_prediction(options, EmbedTrack)
-    objects = Spooled(prediction.grid, options.counted(predict(prediction), prediction.grid.frames))
-    tracked = Sequence(objects, lineage_of(objects.columns.pop("claim"), objects))
-    write(tracked)
-    return summary(tracked)
+    return predict(options, "embedtrack")
 
 
 main = main_for(Options, run)

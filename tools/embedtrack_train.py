@@ -17,9 +17,7 @@ class Options(Trains):
 
 
 def run(options: Options) -> str:
-    from cellpipe.nets.embedtrack import EmbedTrack
-
-    return train(options, EmbedTrack)
+    return train(options, "embedtrack")
 
 
 main = main_for(Options, run)

@@ -1,4 +1,4 @@
-"""A U-Net with one encoder and two decoders."""
+"""A U-Net with one encoder and two decoders. The attributes' names and the layers' order name the stored weights."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -15,12 +15,15 @@ from cellpipe.nets.network import Network
 from cellpipe.nets.spec import Spec
 from cellpipe.segment.seeds import masks_of
 
-LEVELS, WIDTH = 5, 16
+LEVELS = 5  # each has half the side and twice the channels of the one above
+WIDTH = 16  # channels of the first level, by default
 OUTLINE_WEIGHT = 0.05  # of the foreground's cross-entropy, beside the distances' losses
+TOP_LEVEL_COPIES = 8  # the memory at the decoders' last block, in features of the first level
 
 
 def _convolution(before: int, after: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(before, after, 3, stride, 1), nn.ReLU(True), nn.BatchNorm2d(after))
+    convolve = nn.Conv2d(before, after, kernel_size=3, stride=stride, padding=1)
+    return nn.Sequential(convolve, nn.ReLU(inplace=True), nn.BatchNorm2d(after))
 
 
 def _block(before: int, after: int) -> nn.Sequential:
@@ -30,25 +33,33 @@ def _block(before: int, after: int) -> nn.Sequential:
 class _Encoder(nn.Module):
     def __init__(self, widths: list[int]) -> None:
         super().__init__()
-        deeper = (nn.Sequential(_convolution(a, a, 2), _block(a, b)) for a, b in pairwise(widths))
-        self.levels = nn.ModuleList([_block(1, widths[0]), *deeper])
+        self.levels = nn.ModuleList([_block(1, widths[0])])
+        for above, below in pairwise(widths):
+            self.levels.append(nn.Sequential(_convolution(above, above, stride=2), _block(above, below)))
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        return [x := level(x) for level in self.levels]
+        features = []
+        for level in self.levels:
+            x = level(x)
+            features.append(x)
+        return features
 
 
 class _Decoder(nn.Module):
     def __init__(self, widths: list[int], maps: int) -> None:
         super().__init__()
-        steps = list(pairwise(widths[::-1]))
-        self.ups = nn.ModuleList(nn.Sequential(nn.ConvTranspose2d(a, b, 2, 2), nn.BatchNorm2d(b)) for a, b in steps)
-        self.blocks = nn.ModuleList(_block(a, b) for a, b in steps)
-        self.head = nn.Conv2d(widths[0], maps, 1)
+        steps = list(pairwise(reversed(widths)))
+        self.ups = nn.ModuleList(
+            nn.Sequential(nn.ConvTranspose2d(below, above, kernel_size=2, stride=2), nn.BatchNorm2d(above))
+            for below, above in steps
+        )
+        self.blocks = nn.ModuleList(_block(below, above) for below, above in steps)
+        self.head = nn.Conv2d(widths[0], maps, kernel_size=1)
         nn.init.zeros_(self.head.weight)
 
     def forward(self, features: list[Tensor]) -> Tensor:
-        x = features[-1]
-        for up, block, skip in zip(self.ups, self.blocks, features[-2::-1]):
+        *skips, x = features
+        for up, block, skip in zip(self.ups, self.blocks, reversed(skips)):
             x = block(torch.cat([up(x), skip], 1))
         return self.head(x)
 
@@ -56,32 +67,44 @@ class _Decoder(nn.Module):
 class DistanceNet(Network):
     """Its maps are the chance of foreground, the cell distance and the neighbour distance, slice by slice."""
 
-    name, frames, flat = "distance", 1, True
+    name = "distance"
+    frames = 1
+    flat = True
+    compiled_methods = ("advance",)
+    maps = 3
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(replace(spec, width=spec.width or WIDTH))
-        widths = [self.spec.width << level for level in range(LEVELS)]
-        self.stride = tuple(factor << LEVELS - 1 for factor in spec.shrink)
-        self.encoder, self.cells, self.neighbours = _Encoder(widths), _Decoder(widths, 2), _Decoder(widths, 1)
+        widths = [self.spec.width * 2**level for level in range(LEVELS)]
+        self.stride = tuple(factor * 2 ** (LEVELS - 1) for factor in spec.shrink)
+        self.layer_floats = TOP_LEVEL_COPIES * self.spec.width
+        self.encoder = _Encoder(widths)
+        self.cells = _Decoder(widths, maps=2)
+        self.neighbours = _Decoder(widths, maps=1)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.advance(images[0, :, None], None)[0]
+        """The raw maps of crops (1, example, y, x)."""
+        raw, _ = self.advance(images[0, :, None], None)
+        return raw
 
     def advance(self, image: Tensor, memory: Tensor | None) -> tuple[Tensor, None]:
         features = self.encoder(self.binned(image))
         return self.unbinned(torch.cat([self.cells(features), self.neighbours(features)], 1)), None
 
     def activate(self, raw: Tensor) -> Tensor:
-        return torch.cat([raw[:, :1].sigmoid(), raw[:, 1:].clamp(0, 1)], 1)
+        foreground, distances = raw.split([1, 2], dim=1)
+        return torch.cat([foreground.sigmoid(), distances.clamp(0, 1)], 1)
 
-    def segment(self, maps: np.ndarray) -> np.ndarray:
-        return masks_of(maps[0], maps[1], maps[2], self.spec.smallest)
+    def segment(self, maps: np.ndarray, scale: tuple[float, ...]) -> np.ndarray:
+        foreground, cell, neighbour = maps
+        return masks_of(foreground, cell, neighbour, self.smallest_at(scale))
 
     def targets(self, labels: np.ndarray, before: np.ndarray) -> dict[str, Any]:
         return {"distances": distance_maps(labels[0].clip(0), self.spec.scale), "labels": labels[0]}
 
     def loss(self, outputs: Any, targets: dict[str, Any]) -> Tensor:
-        known, inside = targets["labels"] != UNSURE, (targets["labels"] > 0).float()
+        known = targets["labels"] != UNSURE
+        inside = (targets["labels"] > 0).float()
         distances = functional.smooth_l1_loss(outputs[:, 1:], targets["distances"], reduction="none").sum(1)
         outline = functional.binary_cross_entropy_with_logits(outputs[:, 0], inside, reduction="none")
         return ((distances + OUTLINE_WEIGHT * outline) * known).sum() / known.sum().clamp(min=1)

@@ -1,6 +1,5 @@
 """EmbedTrack (Katharina Löffler's dissertation, chapter 4): segmenting and linking by predicted offsets."""
 
-from cellpipe.nets.embedtrack.linking import lineage_of, predict
 from cellpipe.nets.embedtrack.network import EmbedTrack
 
-__all__ = ["EmbedTrack", "lineage_of", "predict"]
+__all__ = ["EmbedTrack"]

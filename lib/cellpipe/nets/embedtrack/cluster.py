@@ -1,11 +1,18 @@
-"""From offsets, bandwidths and seediness to masks (dissertation, 4.2.3)."""
+"""From offsets, bandwidths and seediness to masks (dissertation, 4.2.3).
+
+Places here have three axes, so that one compiled loop serves 2D and 3D.
+"""
 
 import numpy as np
 
 from cellpipe.base.compiled import compiled
 from cellpipe.segment.size import size_weights
 
-FOREGROUND, LEAST_SEEDINESS, LEAST_VOTES = 0.5, 0.1, 5
+FOREGROUND = 0.5  # the seediness above which a pixel belongs to some cell
+LEAST_SEEDINESS = 0.1  # of a seed
+LEAST_VOTES = 5  # for a seed and the voxels around it together
+BANDWIDTH_GAIN = 10  # a kernel's precision is exp(this * bandwidth), in its unit
+HALF_HEIGHT = float(np.log(2))  # the squared distance, weighted by the precision, at which a kernel is 0.5
 
 
 def cluster(
@@ -21,45 +28,84 @@ def cluster(
     Foreground pixels vote for the voxel that they point at. In falling order of seediness, each unclaimed voxel with
     enough votes around it proposes the pixels that point within its kernel's half height, and nearer to it than to
     their present cell. The proposal stands if its size is `smallest`, and it has twice the pixels labelled there.
-    """
-    shape, flat = seediness.shape, (1,) * (3 - seediness.ndim)
-    spacing, sides = np.array(flat + scale, float), np.array(flat + shape)
 
-    def embedded(index: np.ndarray) -> np.ndarray:
-        where = np.unravel_index(index, shape)
-        return np.stack([0.0 * index] * len(flat) + [a * s + o[where] for a, s, o in zip(where, scale, offset)], axis=1)
+    Parameters
+    ----------
+    offset, bandwidth
+        Maps (axis, [z,] y, x). Offsets are in voxel widths.
+    seediness
+        A map ([z,] y, x).
+    scale, unit
+        The voxels' sides and the kernels' unit, in voxel widths.
+    smallest
+        The fewest voxels of a cell.
+    """
+    shape = seediness.shape
+    missing_axes = (1,) * (3 - len(shape))
+    spacing = np.array(missing_axes + scale, float)
+    sides = np.array(missing_axes + shape)
 
     pixels = np.flatnonzero(seediness > FOREGROUND)
-    points = embedded(pixels)
+    points = _pointed_at(pixels, offset, scale)
     ballot = np.ravel_multi_index(tuple(np.rint(points / spacing).astype(int).T), sides, "clip")
     order = np.argsort(ballot, kind="stable")
-    pixels, points, ballot = pixels[order], points[order], ballot[order]
+    pixels = pixels[order]
+    points = points[order]
+    ballot = ballot[order]
 
-    around = np.indices((3,) * len(shape)).reshape(len(shape), -1, 1) - 1
-    voted, votes = np.unique(ballot, return_counts=True)
-    near, valid = _neighbours(voted, around, shape)
-    seeds, which = np.unique(near[valid], return_inverse=True)
-    seeds = seeds[np.bincount(which, np.broadcast_to(votes, near.shape)[valid]) >= LEAST_VOTES]
-    strength = seediness[np.unravel_index(seeds, shape)]
-    seeds = seeds[np.argsort(-strength, kind="stable")][: np.count_nonzero(strength > LEAST_SEEDINESS)]
+    seeds = _seeds(ballot, seediness)
+    centres = _pointed_at(seeds, offset, scale)
+    precision = _precision(seeds, bandwidth, unit)
+    weight = size_weights(pixels, shape, smallest)
+    labels = np.zeros(seediness.size, np.int32)
+    _claim(labels, pixels, weight, points, ballot, seeds, centres, precision, spacing, sides, smallest)
 
-    near, valid = _neighbours(seeds, around, shape)
-    precision = np.ones((len(seeds), 3))
-    for axis, values in enumerate(bandwidth, len(flat)):
-        precision[:, axis] = (
-            (np.exp(10 * values[np.unravel_index(near, shape)]) * valid).sum(0) / valid.sum(0) / unit**2
-        )
-    labels, weight = np.zeros(seediness.size, np.int32), size_weights(pixels, shape, smallest)
-    _claim(labels, pixels, weight, points, ballot, seeds, embedded(seeds), precision, spacing, sides, smallest)
+    # Later cells may have taken most of an earlier one.
     claimed = labels[pixels]
-    labels[pixels[np.bincount(claimed, weight)[claimed] < smallest]] = 0
+    too_small = np.bincount(claimed, weight)[claimed] < smallest
+    labels[pixels[too_small]] = 0
     return labels.reshape(shape)
 
 
-def _neighbours(index: np.ndarray, around: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    where = np.stack(np.unravel_index(index, shape))[:, None] + around
-    valid = ((where >= 0) & (where < np.array(shape)[:, None, None])).all(axis=0)
-    return np.ravel_multi_index(tuple(where), shape, "clip"), valid
+def _pointed_at(index: np.ndarray, offset: np.ndarray, scale: tuple[float, ...]) -> np.ndarray:
+    """The places (z, y, x), in voxel widths, that the voxels at flat indices point at."""
+    where = np.unravel_index(index, offset.shape[1:])
+    points = np.zeros((len(index), 3))
+    for axis in range(-len(scale), 0):
+        points[:, axis] = where[axis] * scale[axis] + offset[axis][where]
+    return points
+
+
+def _seeds(ballot: np.ndarray, seediness: np.ndarray) -> np.ndarray:
+    """The flat indices of the voxels that may propose a cell, the seediest first."""
+    voted, votes = np.unique(ballot, return_counts=True)
+    near, in_frame = _neighbours(voted, seediness.shape)
+    candidates, candidate = np.unique(near[in_frame], return_inverse=True)
+    votes_around = np.bincount(candidate, np.broadcast_to(votes, near.shape)[in_frame])
+    seeds = candidates[votes_around >= LEAST_VOTES]
+    strength = seediness[np.unravel_index(seeds, seediness.shape)]
+    strongest_first = np.argsort(-strength, kind="stable")
+    return seeds[strongest_first[: np.count_nonzero(strength > LEAST_SEEDINESS)]]
+
+
+def _precision(seeds: np.ndarray, bandwidth: np.ndarray, unit: float) -> np.ndarray:
+    """Of each seed's kernel along z, y and x: the mean over the voxels around it."""
+    shape = bandwidth.shape[1:]
+    near, in_frame = _neighbours(seeds, shape)
+    where = np.unravel_index(near, shape)
+    precision = np.ones((len(seeds), 3))
+    for axis in range(-len(shape), 0):
+        around = np.exp(BANDWIDTH_GAIN * bandwidth[axis][where]) * in_frame
+        precision[:, axis] = around.sum(0) / in_frame.sum(0) / unit**2
+    return precision
+
+
+def _neighbours(index: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices (neighbour, voxel) of each voxel and those around it, and whether they lie in the frame."""
+    steps = np.indices((3,) * len(shape)).reshape(len(shape), -1, 1) - 1
+    where = np.stack(np.unravel_index(index, shape))[:, None] + steps
+    in_frame = ((where >= 0) & (where < np.array(shape)[:, None, None])).all(axis=0)
+    return np.ravel_multi_index(tuple(where), shape, "clip"), in_frame
 
 
 @compiled
@@ -76,32 +122,44 @@ def _claim(
     sides: np.ndarray,
     smallest: int,
 ) -> None:
-    """The pixels are sorted by the voxel that they vote for, so those near a seed are a few stretches of the list."""
-    limit, label = np.log(2.0), 0
-    nearest, proposal, distance = np.full(len(pixels), limit), np.empty(len(pixels), np.int64), np.empty(len(pixels))
-    low, high = np.empty(3, np.int64), np.empty(3, np.int64)
+    """Fill the flat `labels`.
+
+    The pixels are sorted by the voxel that they vote for, so those near a seed are a few stretches of the list.
+    """
+    label = 0
+    to_own_cell = np.full(len(pixels), HALF_HEIGHT)
+    proposal = np.empty(len(pixels), np.int64)
+    proposal_distance = np.empty(len(pixels))
+    low = np.empty(3, np.int64)
+    high = np.empty(3, np.int64)
     for seed in range(len(seeds)):
         if labels[seeds[seed]]:
             continue
         for axis in range(3):
-            reach = np.sqrt(limit / precision[seed, axis])
+            reach = np.sqrt(HALF_HEIGHT / precision[seed, axis])
             low[axis] = min(max(np.rint((centres[seed, axis] - reach) / spacing[axis]), 0), sides[axis] - 1)
             high[axis] = min(max(np.rint((centres[seed, axis] + reach) / spacing[axis]), 0), sides[axis] - 1)
-        size = taken = 0
+
+        proposed = 0
+        already_labelled = 0
         for z in range(low[0], high[0] + 1):
             for y in range(low[1], high[1] + 1):
                 row = (z * sides[1] + y) * sides[2]
-                i = np.searchsorted(ballot, row + low[2])
-                while i < len(ballot) and ballot[i] <= row + high[2]:
-                    far = 0.0
+                voter = np.searchsorted(ballot, row + low[2])
+                while voter < len(ballot) and ballot[voter] <= row + high[2]:
+                    distance = 0.0
                     for axis in range(3):
-                        far += (points[i, axis] - centres[seed, axis]) ** 2 * precision[seed, axis]
-                    taken += far < limit and labels[pixels[i]] > 0
-                    if far < nearest[i]:
-                        proposal[size], distance[size] = i, far
-                        size += 1
-                    i += 1
-        if 2 * taken < size and weight[proposal[:size]].sum() >= smallest:
+                        distance += (points[voter, axis] - centres[seed, axis]) ** 2 * precision[seed, axis]
+                    if distance < HALF_HEIGHT and labels[pixels[voter]] > 0:
+                        already_labelled += 1
+                    if distance < to_own_cell[voter]:
+                        proposal[proposed] = voter
+                        proposal_distance[proposed] = distance
+                        proposed += 1
+                    voter += 1
+
+        if 2 * already_labelled < proposed and weight[proposal[:proposed]].sum() >= smallest:
             label += 1
-            for k in range(size):
-                labels[pixels[proposal[k]]], nearest[proposal[k]] = label, distance[k]
+            for k in range(proposed):
+                labels[pixels[proposal[k]]] = label
+                to_own_cell[proposal[k]] = proposal_distance[k]

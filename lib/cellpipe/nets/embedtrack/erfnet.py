@@ -1,4 +1,7 @@
-"""The blocks of ERFNet (Romera et al., 2018), for any number of axes."""
+"""The blocks of ERFNet (Romera et al., 2018), for any number of axes.
+
+The attributes' names and the layers' order name the weights in stored models.
+"""
 
 from typing import Any
 
@@ -7,8 +10,15 @@ from torch import Tensor, nn
 
 Shape = tuple[int, ...]
 
+CHANNELS = (16, 64, 128)  # at the encoder's three levels
+MIDDLE_BLOCKS = 5  # at its second level
+DECODER_BLOCKS = 2  # at each level of a decoder
+MIDDLE_DROPOUT = 0.03
+DEEP_DROPOUT = 0.3
+
 
 def layer(kind: str, ndim: int, *arguments: Any, **options: Any) -> Any:
+    """torch's layer of a `kind`, such as "Conv", for `ndim` axes."""
     return getattr(nn, f"{kind}{ndim}d")(*arguments, **options)
 
 
@@ -17,16 +27,19 @@ def _norm(ndim: int, channels: int) -> Any:
 
 
 class Down(nn.Module):
-    """A strided convolution beside a max-pool."""
+    """A strided convolution beside a max-pool, from `before` channels to `after`."""
 
     def __init__(self, before: int, after: int, stride: Shape) -> None:
         super().__init__()
-        self.convolve = layer("Conv", len(stride), before, after - before, 3, stride, 1)
-        self.pool, self.norm = layer("MaxPool", len(stride), stride), _norm(len(stride), after)
+        ndim = len(stride)
+        self.convolve = layer("Conv", ndim, before, after - before, kernel_size=3, stride=stride, padding=1)
+        self.pool = layer("MaxPool", ndim, stride)
+        self.norm = _norm(ndim, after)
 
     def forward(self, x: Tensor) -> Tensor:
         convolved = self.convolve(x)
-        return self.norm(torch.cat([convolved, self.pool(x).to(convolved.dtype)], 1)).relu_()
+        pooled = self.pool(x).to(convolved.dtype)
+        return self.norm(torch.cat([convolved, pooled], 1)).relu_()
 
 
 class Residual(nn.Module):
@@ -34,36 +47,55 @@ class Residual(nn.Module):
 
     def __init__(self, channels: int, dilation: Shape, dropout: float) -> None:
         super().__init__()
-        ndim, layers = len(dilation), list[Any]()
-        for spread in ((1,) * ndim, dilation):
-            for axis in range(ndim):
-                kernel, padding = [1] * ndim, [0] * ndim
-                kernel[axis], padding[axis] = 3, spread[axis]
-                along = [max(1, side) for side in padding]
-                layers += [layer("Conv", ndim, channels, channels, kernel, 1, padding, along), nn.ReLU(True)]
-            layers.insert(-1, _norm(ndim, channels))
-        nn.init.zeros_(layers[-2].weight)
-        self.branch = nn.Sequential(*layers[:-1], layer("Dropout", ndim, dropout))
+        ndim = len(dilation)
+        plain = _round(channels, (1,) * ndim)
+        dilated = _round(channels, dilation)
+        nn.init.zeros_(dilated[-1].weight)
+        self.branch = nn.Sequential(*plain, nn.ReLU(inplace=True), *dilated, layer("Dropout", ndim, dropout))
 
     def forward(self, x: Tensor) -> Tensor:
         return (self.branch(x) + x).relu_()
 
 
+def _round(channels: int, dilation: Shape) -> list[Any]:
+    """A convolution along each axis, with ReLUs between them and a normalisation after the last."""
+    ndim = len(dilation)
+    layers = []
+    for axis, spread in enumerate(dilation):
+        is_own = [other == axis for other in range(ndim)]
+        along_axis = {
+            "kernel_size": [3 if own else 1 for own in is_own],
+            "padding": [spread if own else 0 for own in is_own],
+            "dilation": [spread if own else 1 for own in is_own],
+        }
+        layers.append(layer("Conv", ndim, channels, channels, **along_axis))
+        layers.append(nn.ReLU(inplace=True) if axis < ndim - 1 else _norm(ndim, channels))
+    return layers
+
+
 def encoder(strides: list[Shape], dilations: list[Shape]) -> nn.Sequential:
-    plain = (1,) * len(strides[0])
+    """From an image to its features: a level for each of `strides`, and a deep block for each of `dilations`."""
+    shallow, middle, deep = CHANNELS
+    undilated = (1,) * len(strides[0])
     return nn.Sequential(
-        Down(1, 16, strides[0]),
-        Down(16, 64, strides[1]),
-        *(Residual(64, plain, 0.03) for _ in range(5)),
-        Down(64, 128, strides[2]),
-        *(Residual(128, dilation, 0.3) for dilation in dilations),
+        Down(1, shallow, strides[0]),
+        Down(shallow, middle, strides[1]),
+        *(Residual(middle, undilated, MIDDLE_DROPOUT) for _ in range(MIDDLE_BLOCKS)),
+        Down(middle, deep, strides[2]),
+        *(Residual(deep, dilation, DEEP_DROPOUT) for dilation in dilations),
     )
 
 
-def decoder(before: int, after: int, strides: list[Shape]) -> nn.Sequential:
-    ndim, layers = len(strides[0]), []
-    for channels, stride in ((64, strides[2]), (16, strides[1])):
-        up = layer("ConvTranspose", ndim, before, channels, 3, stride, 1, [step - 1 for step in stride])
-        layers += [up, _norm(ndim, channels), nn.ReLU(True), *(Residual(channels, (1,) * ndim, 0) for _ in range(2))]
-        before = channels
-    return nn.Sequential(*layers, layer("ConvTranspose", ndim, before, after, strides[0], strides[0]))
+def decoder(features: int, maps: int, strides: list[Shape]) -> nn.Sequential:
+    """From `features` channels to `maps` at the size of the image that an encoder with these `strides` was given."""
+    shallow, middle, _ = CHANNELS
+    ndim = len(strides[0])
+    layers = []
+    for before, after, stride in ((features, middle, strides[2]), (middle, shallow, strides[1])):
+        rest = [step - 1 for step in stride]
+        layers.append(layer("ConvTranspose", ndim, before, after, 3, stride, padding=1, output_padding=rest))
+        layers.append(_norm(ndim, after))
+        layers.append(nn.ReLU(inplace=True))
+        layers.extend(Residual(after, (1,) * ndim, dropout=0) for _ in range(DECODER_BLOCKS))
+    head = layer("ConvTranspose", ndim, shallow, maps, kernel_size=strides[0], stride=strides[0])
+    return nn.Sequential(*layers, head)

@@ -1,43 +1,70 @@
-"""Predicting a movie, and linking its masks by the tracking offsets (dissertation, 4.2.4)."""
+"""Linking masks by the tracking offsets (dissertation, 4.2.4)."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from cellpipe.base.groups import best, take, total
 from cellpipe.model import Lineage, Objects
 from cellpipe.model.objects import MOTION
-from cellpipe.nets.prediction import Prediction
+
+CLAIM = "claim"  # a column: the object of the frame before, counted within it, that most pixels point into; or -1
 
 
-def predict(prediction: Prediction) -> Iterator[Objects]:
-    """Each frame's objects, as a movie of one frame.
+class Votes(NamedTuple):
+    """One frame's `cells`. For each of their pixels that points into the frame: its cell, and the flat index there."""
 
-    Their columns are "intensity", MOTION, and "claim": the object of the frame before that most of their pixels
-    point into, or -1.
+    cells: Objects
+    voter: np.ndarray
+    landing: np.ndarray
+
+
+def votes_of(t: int, cells: Objects, to_centre: np.ndarray, to_earlier: np.ndarray, scale: tuple[float, ...]) -> Votes:
+    """Follow the pixels of frame `t` back, and give each cell its column MOTION.
+
+    Parameters
+    ----------
+    to_centre, to_earlier
+        Maps (axis, [z,] y, x) of the way to a pixel's cell's centre in this frame and the one before, in voxel widths.
+    scale
+        The voxels' sides.
     """
-    grid, ndim, scale = prediction.grid, prediction.grid.ndim, np.array(prediction.network.spec.scale)
+    shape = cells.grid.shape
+    index, owner = cells.runs.pixels()
+    where = np.unravel_index(index, shape)
+    inwards = to_centre[:, *where].T / np.array(scale)
+    backwards = to_earlier[:, *where].T / np.array(scale)
 
-    def followed(t: int, cells: Objects, maps: np.ndarray) -> tuple[Objects, np.ndarray, np.ndarray]:
-        index, owner = cells.runs.pixels()
-        where = np.unravel_index(index, grid.shape)
-        inwards, backwards = (np.stack([m[where] for m in part], 1) / scale for part in (maps[:ndim], maps[-ndim:]))
-        motion = total(owner, backwards - inwards, len(cells)) / cells.area[:, None] * (t > 0)
-        cells = cells.with_columns(**{MOTION: motion.astype(np.float32)})
-        landing = np.rint(np.stack(where, axis=1) + backwards).astype(int)
-        inside = ((landing >= 0) & (landing < grid.shape)).all(axis=1)
-        return cells, owner[inside], np.ravel_multi_index(tuple(landing[inside].T), grid.shape)
+    motion = total(owner, backwards - inwards, len(cells)) / cells.area[:, None]
+    if t == 0:
+        motion[:] = 0
+    landing = np.rint(np.stack(where, axis=1) + backwards).astype(int)
+    inside = ((landing >= 0) & (landing < shape)).all(axis=1)
+    return Votes(
+        cells=cells.with_columns(**{MOTION: motion.astype(np.float32)}),
+        voter=owner[inside],
+        landing=np.ravel_multi_index(tuple(landing[inside].T), shape),
+    )
 
-    earlier = Objects.of_frame(np.zeros((1,) * ndim, np.uint8), replace(grid, shape=(1,) * ndim))
-    for cells, voter, landing in prediction.each(followed):
-        hit = earlier.at(landing)
-        pair, votes = np.unique((voter.astype(int) << 32 | hit)[hit >= 0], return_counts=True)
-        yield cells.with_columns(claim=take(pair & (2**32 - 1), best(pair >> 32, votes, len(cells))))
-        earlier = cells
+
+def with_claims(frames: Iterable[Votes]) -> Iterator[Objects]:
+    """The cells of successive frames, with their column CLAIM."""
+    earlier = None
+    for votes in frames:
+        claim = np.full(len(votes.cells), -1)
+        if earlier is not None and len(earlier):
+            hit = earlier.at(votes.landing)
+            pair = votes.voter.astype(int) * len(earlier) + hit
+            pair, count = np.unique(pair[hit >= 0], return_counts=True)
+            cell, candidate = np.divmod(pair, len(earlier))
+            claim = take(candidate, best(cell, count, len(votes.cells)))
+        yield votes.cells.with_columns(**{CLAIM: claim})
+        earlier = votes.cells
 
 
 def lineage_of(claim: np.ndarray, objects: Objects) -> Lineage:
     """One claimant continues a track and two are a division; three or more start new tracks."""
     parent = np.where(claim < 0, -1, objects.bounds[objects.frame - 1] + claim)
-    return Lineage.from_parents(np.where(np.bincount(parent + 1)[parent + 1] > 2, -1, parent), objects.frame)
+    claimants = np.bincount(parent + 1)[parent + 1]
+    return Lineage.from_parents(np.where(claimants > 2, -1, parent), objects.frame)
