@@ -16,7 +16,7 @@ from cellpipe import InputError
 from cellpipe.io import write_sequence
 from cellpipe.metrics import MEASURES, Evaluation
 from cellpipe.metrics.inputs import evaluation_of
-from cellpipe.model import Lineage, Sequence, Truth
+from cellpipe.model import Grid, Lineage, Sequence, Truth
 from cellpipe.model.points import as_balls
 from cellpipe.simulate import Simulation, simulate
 from movies import BASE_TRACKS, base, save, save_truth
@@ -108,9 +108,10 @@ def test_a_marker_in_the_border_counts_if_its_cell_reaches_into_the_field():
     assert judged.scores(["DET"]) == {"DET": 1} and len(judged.result.objects) == 2
 
 
-def points(frame, position, parent=None):
+def points(frame, position, parent=None, **units):
     frame = np.array(frame)
-    objects, row = as_balls(frame, np.array(position, float), range(frame.max() + 1))
+    position = np.array(position, float)
+    objects, row = as_balls(frame, position, Grid((1,) * position.shape[1], range(frame.max() + 1), **units))
     if parent is None:
         return Sequence(objects)
     now = np.append(np.argsort(row), -1)
@@ -210,3 +211,11 @@ def test_points_against_masks_are_refused_with_a_remedy_that_works(pair):
             scored(result, truth=truth)
     write_sequence(evaluation_of("res", "gt").truth.markers, "gt.csv")
     assert scored("res.csv", truth="gt.csv")["TRA"] == 1
+
+
+def test_points_with_their_own_pixel_sizes_are_compared_in_micrometres():
+    truth = points([0, 0], [(10, 10), (10, 20)], spacing=(1, 1), unit="micrometer")
+    result = points([0, 0], [(40, 40), (40, 80)], spacing=(0.25, 0.25), unit="micrometer")
+    assert evaluation_of(result, truth, distance=0.1).scores(["DET"]) == {"DET": 1}
+    with pytest.raises(InputError, match="in the truth's micrometers"):
+        evaluation_of(points([0], [(1, 1)], unit="nanometer"), truth).scores()

@@ -56,7 +56,7 @@ def evaluation_of(
         raise InputError("--distance is for points, and masks match by their overlap; leave it out")
     if distance is not None and not distance > 0:
         raise InputError(f"no points are less than {distance:g} apart; give a --distance above 0")
-    evaluation = Evaluation(found, reference, Weights(*weights), partial, distance, reading.spacing or ())
+    evaluation = Evaluation(found, reference, Weights(*weights), partial, distance)
     return evaluation.in_field(foi) if foi else evaluation
 
 

@@ -27,15 +27,21 @@ class PointMatching(Matching):
 
     Attributes
     ----------
-    distance : the reach, in the unit of the x coordinates; by default half the typical distance between true points.
-    spacing : the length of a unit along each axis, where they differ.
+    distance : the reach, in the unit of the truth's x; by default half the typical distance between true points.
     """
 
     distance: float | None = None
-    spacing: tuple[float, ...] = ()
 
     def _positions(self, points: Sequence) -> np.ndarray:
-        return points.place * points.grid.with_spacing(self.spacing).scale
+        """The result's or the truth's points, with all axes in the unit of the truth's x."""
+        true = self.truth.grid
+        found = self.result.grid
+        if true.unit and found.unit:
+            if true.unit != found.unit:
+                raise InputError(f"the result is in {found.unit}s; give its --spacing in the truth's {true.unit}s")
+            return points.place * points.grid.spacing / true.spacing[-1]
+        # Without both units, the coordinates are taken to be alike, and one spacing serves both.
+        return points.place * (found if found.spacing_known else true).aspect
 
     @cached_property
     def reach(self) -> float:

@@ -64,7 +64,6 @@ class Evaluation:
     weights : of AOGM's edits.
     partial : the truth annotates only some cells, and result objects and tracks beyond it are not penalised.
     distance : below which points match, in the unit of x; by default half the typical distance between true points.
-    spacing : of the points' axes, where their units differ.
 
     Examples
     --------
@@ -78,10 +77,11 @@ class Evaluation:
     weights: Weights = Weights()
     partial: bool = False
     distance: float | None = None
-    spacing: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        reference = self.truth.markers or (self.truth.outlines and self.truth.outlines.masks)
+        reference = self.truth.markers
+        if reference is None and self.truth.outlines is not None:
+            reference = self.truth.outlines.masks
         if reference is None:
             return
         true = reference.grid
@@ -141,7 +141,7 @@ class Evaluation:
         if markers is None:
             return None
         if self.of_points:
-            return PointMatching(markers, self.result, self.partial, self.distance, self.spacing)
+            return PointMatching(markers, self.result, self.partial, self.distance)
         return Matching(markers, self.result, self.partial)
 
     @cached_property

@@ -160,8 +160,11 @@ def _swimmers(dice: Dice) -> Simulation:
 def _flowing(dice: Dice) -> Simulation:
     """Cells that a current carries much farther than they move themselves."""
     look = _disc_look(dice) if dice.chance(0.2) else _nuclear_look(dice)
-    settings = {"speed": dice.scale(0.03, 0.4), "cycle": dice.scale(25, 1000), "flow": _current(dice, fastest=7)}
-    return _free(dice, look._replace(layout="scattered"), cover=dice.scale(0.03, 0.25), **settings)
+    speed = dice.scale(0.03, 0.4)
+    cycle = dice.scale(25, 1000)
+    flow = _current(dice, fastest=7)
+    cover = dice.scale(0.03, 0.25)
+    return _free(dice, look._replace(layout="scattered"), cover=cover, speed=speed, cycle=cycle, flow=flow)
 
 
 def _lattice(dice: Dice) -> Simulation:
