@@ -8,7 +8,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.base.groups import take
-from cellpipe.measure.filter import inside_field, keep_objects
+from cellpipe.measure.filter import inside_field
 from cellpipe.metrics.aogm import LINK_EDITS, OBJECT_EDITS, Weights, link_errors, normalised, object_errors
 from cellpipe.metrics.biology import Biology
 from cellpipe.metrics.identity import Identity
@@ -124,11 +124,11 @@ class Evaluation:
             inside = inside_field(markers.objects, margin)
             if _are_markers(self.matching):
                 inside |= take(result_inside, self.matching.match, False)
-            markers = keep_objects(markers, inside)
+            markers = markers.select(inside)
         if outlines is not None:
             inside = inside_field(outlines.masks.objects, margin)
-            outlines = Outlines(keep_objects(outlines.masks, inside), outlines.plane[inside])
-        return replace(self, result=keep_objects(self.result, result_inside), truth=Truth(markers, outlines))
+            outlines = Outlines(outlines.masks.select(inside), outlines.plane[inside])
+        return replace(self, result=self.result.select(result_inside), truth=Truth(markers, outlines))
 
     def scores(self, names: Iterable[str] = MEASURES) -> dict[str, Score]:
         """The named measures; None for one that is undefined, or that the result or the truth cannot support."""
