@@ -41,14 +41,24 @@ class TakesParameters(Common):
         (), "one parameter; may be repeated", "NAME=VALUE", nargs="repeat", type=_assignment
     )
 
-    def document(self, kind: type["Parameters"], required: bool = True) -> "Document":
-        """The values that were given, with a checked section for `kind`; a file must have it if `required`."""
+    def stored(self, kind: type["Parameters"], required: bool = True) -> "Document":
+        """The preset under the file, with a checked section for `kind`; a file must have it if `required`."""
         from cellpipe.base.parameters import overlay, preset
 
-        given = read_params(self.params, kind, required), {kind.section: dict(self.set or ())}
-        document = overlay(preset(self.preset) if self.preset else {}, *given)
-        kind.of(document[kind.section])
-        return document
+        from_preset = preset(self.preset) if self.preset else {}
+        return overlay({kind.section: {}}, from_preset, read_params(self.params, kind, required))
+
+    def changes(self, kind: type["Parameters"]) -> dict[str, Any]:
+        """The checked values of --set."""
+        values = dict(self.set or ())
+        kind.of(values)
+        return values
+
+    def document(self, kind: type["Parameters"], required: bool = True) -> "Document":
+        """All the values that were given."""
+        from cellpipe.base.parameters import overlay
+
+        return overlay(self.stored(kind, required), {kind.section: self.changes(kind)})
 
 
 def read_params(path: str | None, kind: type["Parameters"], required: bool = True) -> "Document":

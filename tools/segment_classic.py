@@ -8,7 +8,8 @@ from .parameters import TakesParameters, print_params, print_params_option
 class Options(TakesParameters, Segments):
     """Segment cells by filters, thresholds and watersheds, without any training.
 
-    With no preset and no threshold, it estimates the settings for bright nuclei from the images.
+    With no preset, it estimates the settings for bright nuclei or compact cells from the images, and refuses
+    images that do not suit it.
 
     Examples:
       segment-classic 01 | track-viterbi -o 01_RES
@@ -25,24 +26,25 @@ class Options(TakesParameters, Segments):
 
 
 def run(options: Options) -> str | None:
-    from cellpipe.io.spool import Spooled
     from cellpipe.model import Sequence
+    from cellpipe.model.spool import spooled
     from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
 
-    values = options.document(Segmenting)[Segmenting.section]
+    stored = options.stored(Segmenting)[Segmenting.section]
+    changes = options.changes(Segmenting)
     if options.print_params and options.input == "-":
-        print_params(Segmenting.of(values))
+        print_params(Segmenting.of(stored | changes))
         return None
     write = None if options.print_params else options.writer(options.params)
     images = options.open()
     options.progress("measuring")
-    segmenter = Segmenter.of(images.frame, images.grid, values, options.cores)
+    segmenter = Segmenter.of(images.frame, images.grid, changes, options.cores, stored)
     if write is None:
         print_params(segmenter.settings)
         return None
     with options.cluster() as workers:
         frames = segment_classic(images.frame, segmenter, workers, round(options.block * 1e6), options.overlap)
-        masks = Sequence(Spooled(images.grid, options.counted(frames, images.grid.frames)))
+        masks = Sequence(spooled(images.grid, options.counted(frames, images.grid.frames)))
     write(masks)
     return summary(masks)
 

@@ -50,7 +50,7 @@ def find_cells(
     stored = stored_parameters(Segmenting.section, preset, params)
     Segmenting.of(stored | changes)  # a mistake shows before the movie is read
     source = open_source(images, replace(reading, masks=False))
-    segmenter = Segmenter.of(source.frame, source.grid, stored | changes, reading.workers)
+    segmenter = Segmenter.of(source.frame, source.grid, changes, reading.workers, stored)
     with connected(scheduler, reading.workers) as workers:
         frames = segment_classic(source.frame, segmenter, workers, round(block * 1e6), overlap)
         return Sequence(spooled(source.grid, frames))

@@ -83,7 +83,8 @@ def _labels(frame: Frame, trial: Segmenting) -> np.ndarray:
         for depth in known:
             _finished.move_to_end(keys[depth])
         done, work = (known[-1], _finished[keys[known[-1]]]) if known else (0, None)
-    work = work or replace(frame.segmenter, settings=trial).work(frame.raw, frame.t)
+    segmenter = replace(frame.segmenter, settings=trial)
+    work = work or segmenter.work(segmenter.frame(frame.raw, frame.t))
     for stage, key in zip(STAGES[done:], keys[done + 1 :]):
         work = stage.run(work, settings)
         with _lock:

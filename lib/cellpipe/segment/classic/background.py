@@ -9,15 +9,20 @@ import numpy as np
 from cellpipe.base.groups import spread
 from cellpipe.base.parallel import ordered_map
 from cellpipe.model import Grid
-from cellpipe.segment.classic.filters import variance
 from cellpipe.segment.classic.settings import Segmenting
 
-MOST_FRAMES, MOST_VOXELS = 100, 1 << 28  # of a sample
+FEWEST_FRAMES, MOST_FRAMES, MOST_VOXELS = 3, 100, 1 << 28  # of a sample
+FIT_STEP = 7  # one pixel in this many is enough to fit a mix of backgrounds
+
+Image = Callable[[int], np.ndarray]
 
 
 def finite(image: np.ndarray) -> np.ndarray:
     """The image with its least value in place of NaN and infinity."""
-    if image.dtype.kind != "f" or (valid := np.isfinite(image)).all():
+    if image.dtype.kind != "f":
+        return image
+    valid = np.isfinite(image)
+    if valid.all():
         return image
     return np.where(valid, image, image[valid].min() if valid.any() else 0)
 
@@ -32,41 +37,48 @@ class Backdrop:
     starts: tuple[int, ...] = (0,)
 
     @classmethod
-    def of(cls, image: Callable[[int], np.ndarray], grid: Grid, settings: Segmenting, workers: int) -> "Backdrop":
-        plain, count = cls(0, settings.saturation), min(MOST_FRAMES, max(3, MOST_VOXELS // grid.voxels))
+    def of(cls, image: Image, grid: Grid, settings: Segmenting, workers: int) -> "Backdrop":
+        """Measure evenly spaced frames."""
+        count = min(MOST_FRAMES, max(FEWEST_FRAMES, MOST_VOXELS // grid.voxels))
+
+        def extremes(t: int) -> tuple[float, float]:
+            raw = finite(image(t))
+            return float(raw.min()), float(raw.max())
+
+        plain = cls(0, settings.saturation)
         if not settings.saturation:
-            frames = spread(0, grid.frames, count if settings.threshold is not None else min(count, 8))
-            ends = np.array(list(ordered_map(lambda t: ((raw := image(t)).min(), raw.max()), frames, workers)), float)
+            ends = np.array(list(ordered_map(extremes, spread(0, grid.frames, count), workers)))
             plain = cls(float(ends.min()), float(np.ptp(ends)) or 1)
         if settings.background == "none":
             return plain
+
+        def unit_frame(t: int) -> np.ndarray:
+            raw = finite(image(t))
+            return plain.unit(raw, plain.zero(raw, settings))
+
         starts = sorted({0, *(int(t) for t in settings.background_breaks if t < grid.frames)})
-        summary, images = np.min if settings.background == "minimum" else np.median, []
+        summary = np.min if settings.background == "minimum" else np.median
+        images = []
         for first, stop in pairwise([*starts, grid.frames]):
-            frames = spread(first, stop, count)
-            units = ordered_map(lambda t: plain.unit(image(t), settings.light_correction), frames, workers)
-            images.append(summary(np.stack(list(units)), axis=0))
+            frames = list(ordered_map(unit_frame, spread(first, stop, count), workers))
+            images.append(summary(np.stack(frames), axis=0))
         return cls(plain.low, plain.span, tuple(images), tuple(starts))
 
-    def unit(self, raw: np.ndarray, centred: bool = False) -> np.ndarray:
-        """A frame on the unit scale; if `centred`, with a mean of 0.5."""
-        low = raw.mean(dtype=float) - self.span / 2 if centred else self.low
-        return np.subtract(raw, low, dtype=np.float32) * np.float32(1 / self.span)
+    def zero(self, raw: np.ndarray, settings: Segmenting) -> float:
+        """The raw value that counts as 0 in a frame. Light correction puts the frame's mean at 0.5."""
+        return float(raw.mean(dtype=float)) - self.span / 2 if settings.light_correction else self.low
 
-    def removed(self, raw: np.ndarray, t: int, settings: Segmenting) -> np.ndarray:
-        """Frame `t` on the unit scale, without its background."""
-        image = self.unit(raw, settings.light_correction)
+    def unit(self, raw: np.ndarray, zero: float) -> np.ndarray:
+        """Pixels on the unit scale."""
+        return np.subtract(raw, zero, dtype=np.float32) * np.float32(1 / self.span)
+
+    def background(self, raw: np.ndarray, t: int, settings: Segmenting) -> np.ndarray | None:
+        """What lies behind frame `t`, on the unit scale."""
         if not self.images:
-            return image
-        background = self.images[np.searchsorted(self.starts, t, "right") - 1]
-        if settings.background == "fitted":
-            basis = np.stack([each.ravel()[::7] for each in self.images], axis=1).astype(float)
-            mix = np.linalg.lstsq(basis, image.ravel()[::7])[0].astype(np.float32)
-            background = np.tensordot(mix, np.stack(self.images), 1)
-        image -= background
-        if settings.background_texture:
-            # The original measures this texture, and the difference, in 255ths.
-            texture = np.log1p(255**2 * variance(background, 2))
-            doubt = np.maximum(texture - 5 * np.median(texture), 0) * np.float32(settings.background_texture / 255)
-            image -= np.clip(image, -doubt, doubt)
-        return np.maximum(image + background.mean(), 0) if settings.background == "minimum" else image
+            return None
+        if settings.background != "fitted":
+            return self.images[np.searchsorted(self.starts, t, "right") - 1]
+        basis = np.stack([each.ravel()[::FIT_STEP] for each in self.images], axis=1).astype(float)
+        pixels = self.unit(raw.ravel()[::FIT_STEP], self.zero(raw, settings))
+        mix = np.linalg.lstsq(basis, pixels)[0].astype(np.float32)
+        return np.tensordot(mix, np.stack(self.images), 1)

@@ -9,20 +9,27 @@ from cellpipe.segment.classic.filters import blur, variance
 from cellpipe.segment.classic.settings import Segmenting
 
 BACKGROUND_AREA = 200 / 7500  # the least background that closing a gap may cut off, over the least cell
+SCALES = 6
+LIFT = 20  # of dim ridges, as arcsinh(LIFT x)
+TEXTURE_RADIUS = 4  # pixels
 STRONG = 16  # times the 90th percentile. The original takes the maximum, so one bright cell hides all other borders.
 
 
 def response(image: np.ndarray, scale: float) -> np.ndarray:
     """Equation 2 at six scales, each over its own strong ridges; dim ridges are then lifted. Its mean is 1."""
     ridges = np.zeros_like(image)
-    for sigma in np.linspace(scale, 2 * scale, 6) if min(image.shape) > 1 else ():
+    for sigma in np.linspace(scale, 2 * scale, SCALES) if min(image.shape) > 1 else ():
         dy, dx = np.gradient(blur(image, (sigma, sigma)))
-        (yy, yx), xx = np.gradient(dy), np.gradient(dx, axis=1)
-        middle, half = (yy + xx) / 2, np.hypot((yy - xx) / 2, yx)
-        low, high = middle - half, middle + half
+        yy, yx = np.gradient(dy)
+        xx = np.gradient(dx, axis=1)
+        mean_curvature = (yy + xx) / 2
+        half_difference = np.hypot((yy - xx) / 2, yx)
+        low = mean_curvature - half_difference  # the Hessian's eigenvalues
+        high = mean_curvature + half_difference
         ridge = (low < 0) * np.exp(-np.abs(high) / (np.abs(low) + np.float32(1e-20))) * (low**2 + high**2)
-        ridges = np.maximum(ridges, ridge / (STRONG * np.quantile(ridge[::3, ::3], 0.9) or ridge.max() or 1))
-    ridges = np.arcsinh(20 * blur(ridges, (1, 1)))
+        strong = STRONG * np.quantile(ridge[::3, ::3], 0.9) or ridge.max() or 1
+        ridges = np.maximum(ridges, ridge / strong)
+    ridges = np.arcsinh(LIFT * blur(ridges, (1, 1)))
     return ridges / (ridges.mean() or 1)
 
 
@@ -31,11 +38,13 @@ def regions(image: np.ndarray, ridges: np.ndarray, settings: Segmenting) -> np.n
     from scipy.ndimage import grey_dilation, grey_erosion
     from skimage.morphology import skeletonize
 
-    texture = variance(image, 4)
-    labels = label(~_closed(skeletonize(ridges > settings.ridge_threshold), texture, settings), diagonal=False)
+    texture = variance(image, TEXTURE_RADIUS)
+    border = _closed(skeletonize(ridges > settings.ridge_threshold), texture, settings)
+    labels = label(~border, diagonal=False)
     # A border pixel beside one region only is a crack in it.
-    above, below = grey_dilation(labels, 3), grey_erosion(np.where(labels, labels, labels.max() + 1), 3)
-    labels = np.where((labels == 0) & (above == below), above, labels)
+    highest_beside = grey_dilation(labels, 3)
+    lowest_beside = grey_erosion(np.where(labels, labels, labels.max() + 1), 3)
+    labels = np.where((labels == 0) & (highest_beside == lowest_beside), highest_beside, labels)
     textured = np.bincount(labels.ravel(), texture.ravel()) > settings.ridge_variance * np.bincount(labels.ravel())
     return _absorbed(labels * textured[labels], settings.ridge_area)
 
@@ -47,8 +56,10 @@ def _closed(border: np.ndarray, texture: np.ndarray, settings: Segmenting) -> np
 
     ends = np.argwhere(border & (convolve(border.astype(np.uint8), np.ones((3, 3)), mode="constant") == 2))
     one, other = pairs(np.zeros(len(ends), int))
-    gap, used = norm((ends[one] - ends[other]).astype(float)), np.zeros(len(ends), bool)
-    labels, border = label(~border, diagonal=False), border.copy()
+    gap = norm((ends[one] - ends[other]).astype(float))
+    used = np.zeros(len(ends), bool)
+    border = border.copy()
+    labels = label(~border, diagonal=False)
     boxes = find_objects(labels)
     for pair in np.argsort(gap, kind="stable")[: np.count_nonzero(gap <= settings.ridge_gap)]:
         if used[one[pair]] or used[other[pair]]:
@@ -56,15 +67,18 @@ def _closed(border: np.ndarray, texture: np.ndarray, settings: Segmenting) -> np
         y, x = (axis[1:-1] for axis in line(*ends[one[pair]], *ends[other[pair]]))
         if not len(y) or border[y, x].any() or np.ptp(labels[y, x]):
             continue
-        border[y, x], box = True, boxes[labels[y[0], x[0]] - 1]
-        pieces = label((labels[box] == labels[y[0], x[0]]) & ~border[box], diagonal=False)
+        border[y, x] = True
+        region = labels[y[0], x[0]]
+        box = boxes[region - 1]
+        pieces = label((labels[box] == region) & ~border[box], diagonal=False)
         parts = [pieces == number for number in range(1, pieces.max() + 1)]
         smallest = min(map(np.count_nonzero, parts)) if len(parts) > 1 else np.inf
-        border[y, x] = used[[one[pair], other[pair]]] = smallest >= settings.ridge_area or (
-            smallest >= BACKGROUND_AREA * settings.ridge_area
-            and any(texture[box][part].mean() <= settings.ridge_variance for part in parts)
-        )
-        if used[one[pair]] and len(parts) > 1:
+        closes = smallest >= settings.ridge_area
+        if not closes and smallest >= BACKGROUND_AREA * settings.ridge_area:
+            closes = any(texture[box][part].mean() <= settings.ridge_variance for part in parts)
+        border[y, x] = closes
+        used[[one[pair], other[pair]]] = closes
+        if closes and len(parts) > 1:
             labels = label(~border, diagonal=False)
             boxes = find_objects(labels)
     return border
@@ -75,9 +89,10 @@ def _absorbed(labels: np.ndarray, least: float) -> np.ndarray:
     from scipy.ndimage import grey_dilation
 
     sides = [(labels[2:], labels[:-2]), (labels[:, 2:], labels[:, :-2])]
-    one, other = np.concatenate([np.stack([a, b])[:, (a != b) & (a * b > 0)] for a, b in sides], axis=1)
-    one, other, area = np.append(one, other), np.append(other, one), np.bincount(labels.ravel())
-    now = np.arange(len(area))
+    facing = np.concatenate([np.stack([a, b])[:, (a != b) & (a > 0) & (b > 0)] for a, b in sides], axis=1)
+    one, other = np.concatenate([facing, facing[::-1]], axis=1)
+    area = np.bincount(labels.ravel())
+    now = np.arange(len(area))  # the region that each label has joined
     while (open_ := (now[one] != now[other]) & (area[now[one]] < least)).any():
         key, length = np.unique(now[one[open_]] * len(area) + now[other[open_]], return_counts=True)
         share = length / np.bincount(key // len(area), length)[key // len(area)]

@@ -25,17 +25,22 @@ class Segmenting(Parameters):
     )
     background_breaks: tuple[int, ...] = parameter((), "the frames, from 0, at which new intervals start", kind=list)
     background_texture: float = parameter(0.0, "how much to suppress differences where the background has texture")
+    flatten: float = parameter(
+        0.0, "take out padding, and the uneven light that is wider than this radius", high=WIDEST, tuned=False
+    )
     clip: float = parameter(1.0, "cut intensities off above this (I_max)", 0, 1)
     median: tuple[int, ...] = parameter((), "the sides [z,] y, x of a median filter", 1, 99, kind=list)
     smoothing: float = parameter(0.0, "sigma of a Gaussian before the method", high=WIDEST)
     top_hat: float = parameter(0.0, "the radius of a top-hat filter in each slice", high=WIDEST)
 
     method: str = parameter("bandpass", "what tells cells from background", kind=METHODS)
-    sigma_small: float = parameter(3.0, "bandpass: sigma of the blur that is kept", high=WIDEST)
+    sigma_small: float = parameter(
+        3.0, "sigma of the blur that bandpass keeps, and the reach of trim and min_contrast", high=WIDEST
+    )
     sigma_large: float = parameter(10.0, "bandpass: sigma of the blur that is subtracted", high=WIDEST)
     alpha: float = parameter(1.0, "bandpass: the weight of the subtracted blur")
     threshold: float | None = parameter(
-        None, "bandpass, threshold: the response that cells exceed; if not set, it and all else are estimated", -1
+        None, "bandpass, threshold: the response that cells exceed; if no preset or file sets it, all is estimated", -1
     )
     variance_window: str = parameter("box", "variance, template: the neighbourhood", kind=("box", "gaussian"))
     variance_radius: float = parameter(3.0, "variance, template: the box's radius, or sigma", 0.5, WIDEST)
@@ -65,9 +70,11 @@ class Segmenting(Parameters):
     second_watershed_floor: float = parameter(0.0, "as for the first")
     second_watershed_planes: int = parameter(0, "as for the first", 0, 50, tuned=False)
 
+    trim: float = parameter(0.0, "cut off a region's rim where it is dimmer than this share of its mean", 0, 1)
     min_area: float = parameter(0.0, "drop smaller regions (A_min)")
     max_area: float = parameter(0.0, "drop larger regions; 0 drops none")
     min_intensity: float = parameter(0.0, "drop regions whose summed intensity over the frame's least is less (S_min)")
+    min_contrast: float = parameter(0.0, "drop regions where the image falls by less across the outline, as in haze")
     convex_hull: bool = parameter(False, "add the background that lies in just one cell's convex hull")
     closing: float = parameter(0.0, "close each cell with a ball of this radius", high=WIDEST)
     fragment_area: float = parameter(

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from cellpipe.base.errors import InputError
+from cellpipe.base.groups import best, take
 from cellpipe.masks import regions
 from cellpipe.masks.watershed import watershed
 from cellpipe.segment.classic import ridge, template
-from cellpipe.segment.classic.filters import blur, eroded, top_hat, variance
+from cellpipe.segment.classic.edges import Outline
+from cellpipe.segment.classic.filters import GREY_LEVELS, blur, eroded, top_hat, variance
 from cellpipe.segment.classic.settings import Segmenting
 
+EDGE_SIGMAS = 1.0  # of sigma_small
+TRIM_SIGMAS = 0.7  # of sigma_small; the blur against noise that outlines are trimmed on
 _NOTHING = np.zeros(0)
 
 
@@ -35,17 +39,20 @@ class Work(NamedTuple):
 
 
 def filtered(work: Work, settings: Segmenting) -> Work:
+    """Clipping, median, smoothing and top-hat."""
     image = np.minimum(work.image, np.float32(settings.clip)) if settings.clip < 1 else work.image
     if settings.median:
         from scipy.ndimage import median_filter
 
-        image = median_filter(image, [1, 1, *map(int, settings.median)][-image.ndim :])
+        sides = [1, 1, *map(int, settings.median)]
+        image = median_filter(image, sides[-image.ndim :])
     image = blur(image, settings.smoothing / work.scale)
     image = top_hat(image, settings.top_hat) if settings.top_hat else image
     return work._replace(image=image, floor=float(image.min()) if work.floor is None else work.floor)
 
 
 def responded(work: Work, settings: Segmenting) -> Work:
+    """The method's response. The band-pass is ``G(sigma_small) * image - alpha G(sigma_large) * image``."""
     if settings.method in ("template", "ridge") and work.image.ndim > 2:
         raise InputError(f"the {settings.method} method is for 2D images; choose bandpass, threshold or variance")
     if settings.method == "bandpass":
@@ -62,6 +69,7 @@ def responded(work: Work, settings: Segmenting) -> Work:
 
 
 def mask_of(work: Work, settings: Segmenting) -> np.ndarray:
+    """Where the response passes its threshold."""
     textured = settings.method in ("variance", "template")
     mask = work.response > (settings.variance_threshold if textured else settings.threshold or 0)
     mask = regions.filled(mask) if settings.fill_holes else mask
@@ -69,6 +77,7 @@ def mask_of(work: Work, settings: Segmenting) -> np.ndarray:
 
 
 def labelled(work: Work, settings: Segmenting) -> Work:
+    """The method's regions, before any is split."""
     if settings.method == "ridge":
         return work._replace(labels=ridge.regions(work.image, work.response, settings))
     mask = mask_of(work, settings)
@@ -82,7 +91,7 @@ def _landscape(work: Work, kind: str, settings: Segmenting) -> np.ndarray:
     if kind == "intensity":
         return work.image
     if kind == "response" and settings.method == "variance":
-        height = np.log1p(255**2 * work.response)
+        height = np.log1p(GREY_LEVELS**2 * work.response)
         return height / (height.max() or 1)
     if kind == "response":
         return work.response
@@ -101,17 +110,56 @@ def _watershed_stage(prefix: str) -> "Stage":
         height = blur(_landscape(work, kind, settings), (smoothing,) * work.image.ndim)
         return work._replace(labels=watershed(work.labels, height, depth, floor, planes))
 
-    return Stage(split, lambda settings: names[: 1 if getattr(settings, prefix) == "none" else None])
+    return Stage(split, lambda settings: (prefix,) if getattr(settings, prefix) == "none" else names)
+
+
+def trimmed(work: Work, settings: Segmenting) -> Work:
+    """Draw each region's outline at a share of its own brightness, so that dim and bright cells are outlined alike."""
+    if not settings.trim:
+        return work
+    pixel = np.flatnonzero(work.labels)
+    owner = work.labels.ravel()[pixel]
+    light = blur(work.image, TRIM_SIGMAS * settings.sigma_small / work.scale).ravel()[pixel] - work.floor
+    mean = np.bincount(owner, light, 1) / np.maximum(np.bincount(owner, minlength=1), 1)
+    bright = np.zeros(work.labels.shape, bool)
+    bright.ravel()[pixel] = light >= settings.trim * mean[owner]
+
+    # Of a region that falls apart, the largest piece stays.
+    piece = regions.label(regions.filled(bright) & (work.labels != 0)).ravel()[pixel]
+    pieces = int(piece.max(initial=0)) + 1
+    pair, size = np.unique((owner.astype(np.int64) * pieces + piece)[piece > 0], return_counts=True)
+    main_piece = take(pair % pieces, best(pair // pieces, size, len(mean)))
+    labels = np.zeros(work.labels.shape, np.int32)
+    labels.ravel()[pixel] = owner * (piece == main_piece[owner])
+    return work._replace(labels=labels)
+
+
+def edge_depth(settings: Segmenting, scale: np.ndarray) -> int:
+    """How many voxels to each side of an outline its contrast is measured: as far as the kept blur reaches."""
+    return max(1, round(EDGE_SIGMAS * settings.sigma_small / scale[-1] + 0.5))
+
+
+def _within_limits(work: Work, settings: Segmenting) -> np.ndarray:
+    """The labels of the regions whose size, light and contrast are in range."""
+    inside = work.labels != 0
+    owner = work.labels[inside]
+    area = np.bincount(owner, minlength=1)
+    kept = (area >= settings.min_area) & (area <= (settings.max_area or np.inf))
+    if settings.min_intensity:
+        kept &= np.bincount(owner, work.image[inside] - work.floor, 1) >= settings.min_intensity
+    if settings.min_contrast:
+        contrast = Outline.of(work.labels).contrast(work.image, edge_depth(settings, work.scale), len(area))
+        kept &= np.isnan(contrast) | (contrast >= settings.min_contrast)  # NaN: it has other cells all around it
+    labels = np.zeros(work.labels.shape, np.int32)
+    labels[inside] = owner * kept[owner]
+    return labels
 
 
 def finished(work: Work, settings: Segmenting) -> Work:
+    """Drop the regions that are out of range, and round off the rest."""
     labels = work.labels
-    if settings.min_area or settings.max_area or settings.min_intensity:
-        own = labels[inside := labels != 0]
-        area, light = np.bincount(own, minlength=1), np.bincount(own, work.image[inside] - work.floor, 1)
-        kept = (area >= settings.min_area) & (area <= (settings.max_area or np.inf)) & (light >= settings.min_intensity)
-        labels = np.zeros(labels.shape, np.int32)
-        labels[inside] = own * kept[own]
+    if settings.min_area or settings.max_area or settings.min_intensity or settings.min_contrast:
+        labels = _within_limits(work, settings)
     if settings.convex_hull:
         labels = regions.grown(labels, regions.convex_hull)
     if settings.closing:
@@ -126,25 +174,35 @@ class Stage(NamedTuple):
     reads: Callable[[Segmenting], tuple[str, ...]]
 
 
-_VARIANCE = ("variance_window", "variance_radius"), ("variance_threshold", "erosion")
-_METHODS = {
-    "bandpass": (("sigma_small", "sigma_large", "alpha"), ("threshold",)),
-    "threshold": ((), ("threshold",)),
-    "variance": _VARIANCE,
-    "template": (_VARIANCE[0], (*_VARIANCE[1], "template_threshold")),
-    "ridge": (("ridge_scale",), ("ridge_threshold", "ridge_variance", "ridge_gap", "ridge_area")),
+_VARIANCE_RESPONSE = ("variance_window", "variance_radius")
+_VARIANCE_MASK = ("variance_threshold", "erosion")
+_RESPONSE_READS = {
+    "bandpass": ("sigma_small", "sigma_large", "alpha"),
+    "threshold": (),
+    "variance": _VARIANCE_RESPONSE,
+    "template": _VARIANCE_RESPONSE,
+    "ridge": ("ridge_scale",),
+}
+_LABELS_READ = {
+    "bandpass": ("threshold",),
+    "threshold": ("threshold",),
+    "variance": _VARIANCE_MASK,
+    "template": (*_VARIANCE_MASK, "template_threshold"),
+    "ridge": ("ridge_threshold", "ridge_variance", "ridge_gap", "ridge_area"),
 }
 STAGES = (
     Stage(filtered, lambda _: ("clip", "median", "smoothing", "top_hat")),
-    Stage(responded, lambda settings: ("method", *_METHODS[settings.method][0])),
-    Stage(labelled, lambda settings: ("fill_holes", *_METHODS[settings.method][1])),
+    Stage(responded, lambda settings: ("method", *_RESPONSE_READS[settings.method])),
+    Stage(labelled, lambda settings: ("fill_holes", *_LABELS_READ[settings.method])),
     _watershed_stage("watershed"),
     _watershed_stage("second_watershed"),
-    Stage(finished, lambda _: ("min_area", "max_area", "min_intensity", "convex_hull", "closing")),
+    Stage(trimmed, lambda settings: ("trim", "sigma_small") if settings.trim or settings.min_contrast else ("trim",)),
+    Stage(finished, lambda _: ("min_area", "max_area", "min_intensity", "min_contrast", "convex_hull", "closing")),
 )
 
 
 def labels_of(work: Work, settings: Segmenting) -> np.ndarray:
+    """The label image that all the stages give."""
     for stage in STAGES:
         work = stage.run(work, settings)
     return work.labels
