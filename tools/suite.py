@@ -8,6 +8,8 @@ from cellpipe.base.version import __version__
 TOOLS = (
     "simulate-cells",
     "degrade",
+    "segment-cells",
+    "train-cells",
     "segment-classic",
     "distance-train",
     "distance-predict",

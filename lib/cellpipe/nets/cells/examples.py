@@ -21,7 +21,7 @@ RECENT_SCENES = 600  # those that a step draws from
 # While it looks for the cells' size, the network is shown cells far too small and too large. It must say so.
 TOO_SMALL, TOO_LARGE = (5.0, 13.0), (50.0, 170.0)  # diameters in pixels
 MISFIT_CHANCES = {TOO_SMALL: 0.045, TOO_LARGE: 0.085, None: 0.87}
-MISFIT_WEIGHT = 0.3  # of the outlines of such cells in the loss
+MISFIT_WEIGHT = 0.15  # of the outlines of such cells in the loss
 
 Source = Callable[[Dice, int], Picture]
 """Gives a crop, with its noise, for a step of training."""

@@ -25,8 +25,10 @@ def photographed(dice: Dice, picture: Picture, harshness: float = 1.0) -> np.nda
         light = light + harshness * _glow_at_a_side(dice, shape)
     compressed = len(light) == 1 and dice.chance(0.07 if picture.glows else 0.2)
     light = light + _noise(dice, picture, harshness * (dice.factor(0.05, 1) if compressed else 1))
-    if dice.chance(0.15):
-        light = np.minimum(light, dice.factor(0.6, 2.5))
+    if dice.chance(0.15):  # saturation, of bright cells and never of the whole field
+        background = light[0][picture.labels <= 0]
+        lowest = np.percentile(background if background.size else light, 95) + 0.4
+        light = np.minimum(light, max(dice.factor(0.6, 2.5), lowest))
     if picture.glows and dice.chance(0.15):  # a black level that was set too high
         light = np.maximum(light, np.percentile(light[:, ::4, ::4], 10) + dice.between(0, 0.08))
     if picture.glows and dice.chance(0.2):

@@ -9,6 +9,7 @@ from cellpipe.base.compiled import compiled
 from cellpipe.synthetic.images.dice import Dice
 
 TRIES = 6  # for each cell that is wanted
+COLONY_EDGE = 0.2  # the chance that one side of an image is bare
 MOST_CELLS = 400  # which bounds the time for an image of tiny cells
 
 
@@ -75,6 +76,10 @@ def strewn(
     wanted = min(math.ceil(crowding.cover * (side + 2 * margin) ** 2 / (math.pi * margin**2)), MOST_CELLS)
     axes = sizes(dice, wanted * TRIES, diameter, spread, aspect)
     placed = _place(dice.rng, axes, wanted, float(side), margin, *map(float, crowding[1:]))
+    if dice.chance(COLONY_EDGE):
+        way = dice.between(0, 2 * math.pi)
+        beyond = (placed[:, :2] - side / 2) @ [math.sin(way), math.cos(way)]
+        placed = placed[beyond < side * dice.between(-0.3, 0.15)]
     return [Ellipse(*row) for row in placed.tolist()]
 
 

@@ -38,7 +38,7 @@ KINDS = {
     "round": Kind(6, (13, 36), _mix(bright_field=3, phase_contrast=2, interference=1, cytoplasm=1, membranes=1)),
     "yeast": Kind(4, (16, 36), _mix(bright_field=3, phase_contrast=3, interference=1.5, cytoplasm=1)),
     "rods": Kind(4, (16, 32), _mix(phase_contrast=3, low_power=1, cytoplasm=2, bright_field=1)),
-    "empty": Kind(2, (13, 48), {}),
+    "empty": Kind(9, (13, 48), {}),
 }
 
 

@@ -1,0 +1,47 @@
+"""Running the network over the planes of one frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cellpipe.base.parallel import ordered_map
+from cellpipe.segment.cells.maps import MAPS, STRIDE, Levels, network_input
+from cellpipe.segment.cells.model import Network
+from cellpipe.segment.tiles import Tile, rounded_up, tiles
+
+TILE_PIXELS = 1 << 20  # the network needs about 200 bytes for each
+TILE_MARGIN = 64  # pixels, half a training crop
+
+
+class Maps(NamedTuple):
+    """The network's `MAPS` as (z, y, x), with chances in place of log-odds."""
+
+    foreground: np.ndarray
+    height: np.ndarray
+    border: np.ndarray
+    size: np.ndarray
+
+
+def predict(
+    network: Network, planes: np.ndarray, slice_step: int, levels: Levels | None = None, threads: int = 1
+) -> Maps:
+    """The maps of planes (z, y, x). In a volume each is seen with those `slice_step` above and below it."""
+    levels = levels or Levels.of(planes)
+    slices, height, width = planes.shape
+    shape = rounded_up((height, width), STRIDE)
+    raw = np.empty((len(MAPS), slices, *shape), np.float32)
+    padded = np.pad(planes, [(0, 0), (0, shape[0] - height), (0, shape[1] - width)], "symmetric")
+
+    def run(job: tuple[int, Tile]) -> None:
+        z, tile = job
+        others = np.clip([z - slice_step, z + slice_step], 0, slices - 1)
+        beside = padded[:, *tile.seen][others] if slices > 1 else None
+        raw[:, z, *tile.place] = network(network_input(padded[z][tile.seen], levels, beside))[:, *tile.core]
+
+    parts = tiles(shape, STRIDE, np.full(2, TILE_MARGIN), TILE_PIXELS)
+    for _ in ordered_map(run, [(z, tile) for z in range(slices) for tile in parts], threads):
+        pass
+    maps = Maps(*raw[:, :, :height, :width])
+    for log_odds in (maps.foreground, maps.border):
+        log_odds[:] = 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+    return maps
