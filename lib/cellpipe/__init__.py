@@ -10,13 +10,20 @@ from cellpipe.base.errors import InputError
 from cellpipe.base.version import __version__
 
 if TYPE_CHECKING:
-    from cellpipe.api.files import points, read, write
-    from cellpipe.api.filtering import filter_tracks
-    from cellpipe.api.measuring import measure_tracks
-    from cellpipe.api.scoring import evaluate
-    from cellpipe.api.segmenting import find_cells
-    from cellpipe.api.synthetic import degrade, simulate_cells
-    from cellpipe.api.tracking import track
+    from cellpipe.api.cells import segment_cells as segment_cells
+    from cellpipe.api.cells import train_cells as train_cells
+    from cellpipe.api.files import points as points
+    from cellpipe.api.files import read as read
+    from cellpipe.api.files import write as write
+    from cellpipe.api.filtering import filter_tracks as filter_tracks
+    from cellpipe.api.measuring import measure_tracks as measure_tracks
+    from cellpipe.api.networks import predict as predict
+    from cellpipe.api.networks import train_network as train_network
+    from cellpipe.api.scoring import evaluate as evaluate
+    from cellpipe.api.segmenting import find_cells as find_cells
+    from cellpipe.api.synthetic import degrade as degrade
+    from cellpipe.api.synthetic import simulate_cells as simulate_cells
+    from cellpipe.api.tracking import track as track
 
 _MODULE_OF = {
     "degrade": "synthetic",
@@ -25,26 +32,17 @@ _MODULE_OF = {
     "find_cells": "segmenting",
     "measure_tracks": "measuring",
     "points": "files",
+    "predict": "networks",
     "read": "files",
+    "segment_cells": "cells",
     "simulate_cells": "synthetic",
     "track": "tracking",
+    "train_cells": "cells",
+    "train_network": "networks",
     "write": "files",
 }
 
-__all__ = [
-    "InputError",
-    "__version__",
-    "degrade",
-    "evaluate",
-    "filter_tracks",
-    "find_cells",
-    "measure_tracks",
-    "points",
-    "read",
-    "simulate_cells",
-    "track",
-    "write",
-]
+__all__ = ["InputError", "__version__", *_MODULE_OF]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """Simulated movies and damaged masks, as functions."""
 
 import warnings
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cellpipe.api.inputs import Masks, Spacing, name_of, reading_of, sequence_of
@@ -24,7 +23,7 @@ def simulate_cells(*, spacing: Spacing = (), interval: str | float | None = None
         As for `read`.
     **options
         The command's: `shape`, `frames`, `cells`, `seed`, `kind`, `radius` (pixels), `speed` (radii a frame) and
-        `cycle` (frames).
+        `cycle` (frames); and the other fields of `cellpipe.simulate.Simulation`.
 
     Returns
     -------
@@ -39,8 +38,7 @@ def simulate_cells(*, spacing: Spacing = (), interval: str | float | None = None
     from cellpipe.simulate import Simulation, simulate
 
     reading = reading_of({"spacing": spacing, "interval": interval})
-    movie = simulate(Simulation(spacing=reading.spacing or (), **options))
-    return replace(movie, truth=sequence_of(movie.truth, reading))
+    return simulate(Simulation(spacing=reading.spacing or (), unit=reading.unit, interval=reading.interval, **options))
 
 
 def degrade(masks: Masks, error: str = "mixed", fraction: float = 0.1, seed: int = 0, **options: Any) -> Sequence:

@@ -11,9 +11,15 @@ def expand(start: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray
     >>> expand(np.array([5, 0]), np.array([2, 1]))
     (array([5, 6, 0]), array([0, 0, 1]))
     """
-    group = np.repeat(np.arange(len(count)), count)
-    first_element = np.cumsum(count) - count
-    return np.arange(len(group)) + (start - first_element)[group], group
+    return ranges(start, count), np.repeat(np.arange(len(count)), count)
+
+
+def ranges(start: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Concatenate the ranges ``start[i] .. start[i] + count[i]``."""
+    first_element = np.cumsum(count, dtype=np.int64) - count
+    elements = np.repeat(start - first_element, count)
+    elements += np.arange(len(elements))
+    return elements
 
 
 def heads(group: np.ndarray) -> np.ndarray:

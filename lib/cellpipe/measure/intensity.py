@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellpipe.base.groups import batches, expand
+from cellpipe.base.groups import batches, ranges
 from cellpipe.measure.surroundings import local_background, rings
 from cellpipe.model import Objects, Runs
 
 PIXELS_AT_ONCE = 1 << 20  # bounds the memory beside the frame itself
 STATISTICS = ("mean", "sum", "std", "min", "max", "at_max")
-CEILING_STEP = 256  # a camera's highest count is one short of a multiple of this, with or without an offset of 2^15
-STRETCHED_CEILING = 65_520  # 12 bits moved to the top of 16; 14 bits end above it
+CAMERA_BITS = np.array([8, 10, 11, 12, 14, 16])
+# A camera's highest count: as it is, moved to the top of 16 bits, and with the offset of signed 16-bit pixels.
+CEILINGS = np.concatenate([2**CAMERA_BITS - 1, 2**16 - 2 ** (16 - CAMERA_BITS), 2**15 + 2 ** CAMERA_BITS[:-1] - 1])
 
 
 def intensities(masks: Objects, channels: np.ndarray, ring: float, radius: float) -> dict[str, np.ndarray]:
@@ -32,7 +33,7 @@ def intensities(masks: Objects, channels: np.ndarray, ring: float, radius: float
     -------
     dict
         "ring_size", and for channel N "mean_cN", "sum_cN", "std_cN", "min_cN", "max_cN", "background_cN", "ring_cN"
-        and "at_max_cN": the share of the mask's pixels that hold its maximum, from which `saturated` follows.
+        and "at_max_cN": the share of the mask's pixels that hold its maximum, if a camera can end there, from which `saturated` follows.
     """
     inside = _statistics(masks.runs, len(masks), channels)
     around = rings(masks, ring)
@@ -65,8 +66,11 @@ def saturated(maximum: np.ndarray, at_max: np.ndarray) -> np.ndarray:
     array([0. , 0.4])
     """
     highest = np.max(maximum, initial=0, where=np.isfinite(maximum))
-    is_ceiling = (highest + 1) % CEILING_STEP == 0 or STRETCHED_CEILING <= highest < 2**16
-    return np.where(is_ceiling & (maximum == highest), at_max, 0.0)
+    return np.where(_may_be_ceiling(maximum) & (maximum == highest), at_max, 0.0)
+
+
+def _may_be_ceiling(count: np.ndarray) -> np.ndarray:
+    return (count[:, None] == CEILINGS).any(axis=1)
 
 
 def _statistics(runs: Runs, owners: int, channels: np.ndarray) -> dict[str, np.ndarray]:
@@ -75,17 +79,19 @@ def _statistics(runs: Runs, owners: int, channels: np.ndarray) -> dict[str, np.n
     for owner, size, pixel in _pixels_by_owner(runs):
         first = np.cumsum(size) - size
         for number, channel in enumerate(channels):
-            value = channel.take(pixel).astype(float)
+            value = channel.take(pixel)
+            maximum = np.maximum.reduceat(value, first).astype(float)
+            deviation = value.astype(float)
             with np.errstate(invalid="ignore"):  # a ratio image may hold infinities
-                total = np.add.reduceat(value, first)
-                deviation = value - np.repeat(total / size, size)
-            maximum = np.maximum.reduceat(value, first)
+                total = np.add.reduceat(deviation, first)
+                deviation -= np.repeat(total / size, size)
             found["mean"][number, owner] = total / size
             found["sum"][number, owner] = total
             found["std"][number, owner] = np.sqrt(np.add.reduceat(deviation * deviation, first) / size)
             found["min"][number, owner] = np.minimum.reduceat(value, first)
             found["max"][number, owner] = maximum
-            found["at_max"][number, owner] = np.add.reduceat(value == np.repeat(maximum, size), first) / size
+            if _may_be_ceiling(maximum).any():
+                found["at_max"][number, owner] = np.add.reduceat(value == np.repeat(maximum, size), first) / size
     return found
 
 
@@ -97,4 +103,4 @@ def _pixels_by_owner(runs: Runs) -> Iterator[tuple[np.ndarray, np.ndarray, np.nd
     first_run = np.append(np.searchsorted(runs.owner, present), len(runs.owner))
     for some in batches(size[present], PIXELS_AT_ONCE):
         start, length, _ = runs.rows(slice(first_run[some.start], first_run[some.stop]))
-        yield present[some], size[present[some]], expand(start, length)[0]
+        yield present[some], size[present[some]], ranges(start, length)

@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from cellpipe.base.groups import expand, heads
+from cellpipe.base.groups import expand, heads, ranges
 from cellpipe.model import Objects
 from cellpipe.model.runs import coordinates
 
@@ -89,25 +89,32 @@ OUTLINE_LENGTH = _outline_lengths()
 
 def _perimeter(masks: Objects) -> np.ndarray:
     height, width = masks.grid.shape
+    start, length, owner = masks.runs
     # On a frame with a margin of one pixel, every pixel has all its neighbours.
     row = width + 2
-    y, x = np.divmod(masks.runs.start, width)
-    pixel, owner = masks.runs._replace(start=(y + 1) * row + x + 1).pixels()
-    label = (owner + 1).astype(np.min_scalar_type(len(masks)))
-    image = np.zeros((height + 2) * row, label.dtype)
+    y, x = np.divmod(start, width)
+    pixel = ranges((y + 1) * row + x + 1, length)
+    image = np.zeros((height + 2) * row, np.min_scalar_type(2 * len(masks)))
+    label = np.repeat((owner + 1).astype(image.dtype), length)
     image[pixel] = label
 
-    def alike(steps: list[int]) -> np.ndarray:
-        """How many of the pixels at these steps from each pixel hold its label."""
-        return np.add.reduce([image.take(pixel + step) == label for step in steps], dtype=np.uint8)
+    # A rim pixel has something else above, below or beside it. It gets a second label of its mask's.
+    on_rim = (image.take(pixel - row) != label) | (image[row:].take(pixel) != label)
+    run_end = np.cumsum(length)
+    on_rim[run_end - length] = True
+    on_rim[run_end - 1] = True
+    rim = np.flatnonzero(on_rim)
+    pixel = pixel[rim]
+    label = label[rim]
+    rim_label = label + len(masks)
+    image[pixel] = rim_label
 
-    sides = [-row, -1, 1, row]
-    corners = [-row - 1, -row + 1, row - 1, row + 1]
-    on_rim = alike(sides) < len(sides)
-    image[pixel[~on_rim]] = 0
-    pixel = pixel[on_rim]
-    label = label[on_rim]
-    return np.bincount(owner[on_rim], OUTLINE_LENGTH[alike(sides), alike(corners)], len(masks))
+    def rim_pixels_at(*steps: int) -> np.ndarray:
+        return np.add.reduce([image.take(pixel + step) == rim_label for step in steps], dtype=np.uint8)
+
+    at_sides = rim_pixels_at(-row, -1, 1, row)
+    at_corners = rim_pixels_at(-row - 1, -row + 1, row - 1, row + 1)
+    return np.bincount(label - 1, OUTLINE_LENGTH[at_sides, at_corners], len(masks))
 
 
 def _convex_area(masks: Objects) -> np.ndarray:
@@ -151,12 +158,17 @@ def _left_side_of_hull(owner: np.ndarray, height: np.ndarray, leftmost: np.ndarr
 def _convex_chain(owner: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """The corners of the left side of each owner's convex hull, among points sorted by owner and y."""
     kept = np.arange(len(y))
+    is_end = heads(owner)
+    is_end |= np.roll(is_end, -1)
     while True:
-        down = np.diff(y[kept])
-        across = np.diff(x[kept])
-        same_owner = np.diff(owner[kept]) == 0
-        dented = across[:-1] * down[1:] >= across[1:] * down[:-1]
-        inside = np.flatnonzero(dented & same_owner[:-1] & same_owner[1:]) + 1
-        if not len(inside):
+        # Down a convex left side, the slope only rises.
+        slope = (x[1:] - x[:-1]) / (y[1:] - y[:-1])
+        stays = is_end.copy()
+        stays[1:-1] |= slope[:-1] < slope[1:]
+        corners = np.flatnonzero(stays)
+        if len(corners) == len(kept):
             return kept
-        kept = np.delete(kept, inside)
+        kept = kept[corners]
+        is_end = is_end[corners]
+        y = y[corners]
+        x = x[corners]

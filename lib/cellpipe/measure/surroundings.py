@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cellpipe.base.groups import batches, expand
 from cellpipe.base.neighbours import norm
@@ -16,7 +17,7 @@ BLOCK_SIDE = 0.5  # in cell radii: the background is sampled once in each block 
 CLEARANCE = 2  # blocks between a sample and any mask; fewer only in frames that leave no such place
 WINDOW = 10  # samples on each side of a mask's centre: five radii
 FEWEST_SAMPLES = 25  # for a median that noise does not sway; a window with fewer is widened
-WINDOWS_AT_ONCE = 2048  # bounds the memory of the medians
+WINDOWS_AT_ONCE = 4096  # bounds the memory of the medians
 
 
 def rings(masks: Objects, width: float) -> Runs:
@@ -42,30 +43,30 @@ def rings(masks: Objects, width: float) -> Runs:
 def _dilated(masks: Objects, radius: float) -> Runs:
     """The pixels of the frame within `radius` pixel widths of each mask. Two masks' runs may overlap."""
     grid = masks.grid
-    width = grid.shape[-1]
     offsets, half_widths = _rows_of_ball(radius, grid)
     runs = masks.runs_of(np.arange(len(masks)))
     first_run = np.searchsorted(runs.owner, np.arange(len(masks) + 1))
-    # Each mask has a frame to itself, with a spare pixel after each row, so that one sort serves all and none touch.
-    rows_in_frame = grid.voxels // width
-    stride = width + 1
+    # Each mask has a frame to itself, with a margin, so that one sort serves all and no two rows touch.
+    margin = (radius / grid.scale).astype(int) + 1
+    room = grid.shape + 2 * margin
+    strides = np.cumprod([1, *room[::-1]])[::-1]
+    to_left = offsets @ strides[1:-1] - half_widths
+    to_right = offsets @ strides[1:-1] + half_widths
 
     parts = []
     for some in batches(np.diff(first_run) * len(offsets), RUNS_AT_ONCE):
         start, length, owner = runs.rows(slice(first_run[some.start], first_run[some.stop]))
-        _, *across, x = coordinates(start, grid)
-        row = owner[None, :]
-        in_frame = np.ones((len(offsets), len(start)), bool)
-        for place, offset, size in zip(across, offsets.T, grid.shape):
-            moved = place + offset[:, None]
-            in_frame &= (moved >= 0) & (moved < size)
-            row = row * size + moved
-        left = row * stride + np.maximum(x - half_widths[:, None], 0)
-        right = row * stride + np.minimum(x + length + half_widths[:, None], width)
-        left, right = _union(left[in_frame], right[in_frame])
-        row, x = np.divmod(left, stride)
-        owner, row = np.divmod(row, rows_in_frame)
-        parts.append(Runs(row * width + x, right - left, owner))
+        _, *place = coordinates(start, grid)
+        left = owner * strides[0] + (np.array(place).T + margin) @ strides[1:]
+        left, right = _union(np.add.outer(to_left, left).ravel(), np.add.outer(to_right, left + length).ravel())
+
+        owner, *place = np.unravel_index(left, (len(masks) + 1, *room))
+        *across, x = np.array(place) - margin[:, None]
+        end = np.minimum(x + right - left, grid.shape[-1])
+        x = np.maximum(x, 0)
+        in_frame = np.logical_and.reduce([(axis >= 0) & (axis < size) for axis, size in zip(across, grid.shape)])
+        start = np.ravel_multi_index((*across, x), grid.shape, mode="clip")
+        parts.append(Runs(start, end - x, owner).rows(in_frame))
     return Runs.concatenate(parts)
 
 
@@ -114,7 +115,8 @@ def local_background(masks: Objects, channels: np.ndarray, radius: float) -> np.
 
     # From here on, a 2D frame is a volume of one slice.
     free = free.reshape(-1, *free.shape[-2:])
-    samples = samples.reshape(len(channels), *free.shape)
+    samples = samples.reshape(len(channels), *free.shape).astype(np.result_type(channels.dtype, np.float32))
+    np.copyto(samples, np.nan, where=~free)
     centre = np.zeros((len(masks), 3), int)
     centre[:, -grid.ndim :] = np.rint(masks.centroid).astype(int) // block
 
@@ -124,16 +126,14 @@ def local_background(masks: Objects, channels: np.ndarray, radius: float) -> np.
     while len(wanting) and (step == 1 or step * WINDOW < max(free.shape[1:])):
         enough = np.zeros(len(wanting), bool)
         for some in batches(np.ones(len(wanting), int), WINDOWS_AT_ONCE):
-            index, usable = _windows(centre[wanting[some]], step, free)
-            enough[some] = np.count_nonzero(usable, axis=1) >= FEWEST_SAMPLES
-            for found, channel in zip(background, samples):
-                found[wanting[some]] = _medians(np.where(usable, channel.take(index), np.nan))
+            medians, count = _medians(_windows(samples, centre[wanting[some]], step))
+            background[:, wanting[some]] = medians
+            enough[some] = count.max(axis=0) >= FEWEST_SAMPLES
         wanting = wanting[~enough]
         step *= 2
     for z in set(centre[wanting, 0]):  # the widest window is the whole slice
-        if free[z].any():
-            in_slice = wanting[centre[wanting, 0] == z]
-            background[:, in_slice] = _medians(samples[:, z, free[z]].astype(float))[:, None]
+        in_slice = wanting[centre[wanting, 0] == z]
+        background[:, in_slice] = _medians(samples[:, z].reshape(len(channels), 1, -1))[0]
     return background
 
 
@@ -169,21 +169,19 @@ def _grown(marks: np.ndarray, reach: list[int]) -> np.ndarray:
     return marks
 
 
-def _windows(centre: np.ndarray, step: int, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The flat indices of a square of blocks `step` apart around each (z, y, x) centre, and which of them are free."""
-    height, width = free.shape[-2:]
-    offsets = step * np.arange(-WINDOW, WINDOW + 1)
-    y = centre[:, 1, None] + offsets
-    x = centre[:, 2, None] + offsets
-    inside = ((y >= 0) & (y < height))[:, :, None] & ((x >= 0) & (x < width))[:, None, :]
-    row = centre[:, 0, None] * height + y.clip(0, height - 1)
-    index = (row[:, :, None] * width + x.clip(0, width - 1)[:, None, :]).reshape(len(centre), len(offsets) ** 2)
-    return index, free.take(index) & inside.reshape(index.shape)
+def _windows(samples: np.ndarray, centre: np.ndarray, step: int) -> np.ndarray:
+    """A square of samples `step` apart around each (z, y, x) centre, as (channel, centre, sample); NaN outside."""
+    channels, slices, height, width = samples.shape
+    reach = step * WINDOW
+    padded = np.full((channels, slices, height + 2 * reach, width + 2 * reach), np.nan, samples.dtype)
+    padded[..., reach:-reach, reach:-reach] = samples
+    squares = sliding_window_view(padded, (2 * reach + 1, 2 * reach + 1), axis=(2, 3))[..., ::step, ::step]
+    return squares[:, *centre.T].reshape(channels, len(centre), -1)
 
 
-def _medians(values: np.ndarray) -> np.ndarray:
-    """The median of each row's numbers, or NaN; many times faster than `np.nanmedian`."""
-    ordered = np.sort(values, axis=1)
-    count = np.count_nonzero(~np.isnan(ordered), axis=1)
-    rows = np.arange(len(ordered))
-    return (ordered[rows, (count - 1) // 2].astype(float) + ordered[rows, count // 2]) / 2
+def _medians(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The median of the numbers along the last axis, or NaN, and their count. Far faster than `np.nanmedian`."""
+    ordered = np.sort(values)
+    count = np.count_nonzero(~np.isnan(ordered), axis=-1)
+    middle = np.stack([(count - 1) // 2, count // 2], axis=-1)
+    return np.take_along_axis(ordered, middle, axis=-1).mean(axis=-1, dtype=float), count
