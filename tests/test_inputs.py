@@ -87,7 +87,7 @@ def test_other_files_in_the_folder_are_ignored():
 def test_two_movies_in_one_folder_are_refused():
     save("in", base(), name="a{}_c1.tif")
     run("for t in 0 1 2 3 4 5; do cp in/a${t}_c1.tif in/a${t}_c2.tif; done")
-    assert_refused("in", "more than a frame number")
+    assert_refused("in", "2 channels.*--channel")
 
 
 @pytest.mark.parametrize(

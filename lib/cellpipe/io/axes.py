@@ -1,19 +1,20 @@
 """Which axis of an array is time, depth or channel."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.io import units
+from cellpipe.io.faults import NotMasks
 from cellpipe.io.reading import Reading, choose, listed, parse_axes
 from cellpipe.model import Grid
 
 MOST_CHANNELS = 4  # a nameless axis that is no longer than this may well hold channels or colours
 NO_UNIT = ("", "pixel", "pixels", "px", "reference frame", "a.u.")
 
-Sizes = dict[str, tuple[float, str | None]]
+Sizes = Mapping[str, tuple[float, str | None]]
 """A voxel's size and its unit as the file spells it, by the axis's letter."""
 
 Index = tuple[int | slice, ...]
@@ -60,6 +61,7 @@ class Layout:
 
 def _spacing(sizes: Sizes, axes: str) -> tuple[tuple[float, ...], str | None]:
     """The spacing and its unit. Pixels are square unless stated, but without a depth a voxel's shape is unknown."""
+    sizes = {axis: (float(size), unit) for axis, (size, unit) in sizes.items() if 0 < size < np.inf}
     if "X" in sizes:
         sizes = {"Y": sizes["X"]} | sizes
     if not all(axis in sizes for axis in axes):
@@ -79,6 +81,18 @@ def _spacing(sizes: Sizes, axes: str) -> tuple[tuple[float, ...], str | None]:
         return units.in_one_unit([(side, names[-1]) for side in sides])
     said = ", ".join(f"{axis.lower()} in {spelling or 'no unit'}" for axis, spelling in zip(axes, spellings))
     raise InputError(f"its voxel size has {said}, which cannot be compared; give --spacing {','.join(axes)}")
+
+
+def usable_sizes(sizes: Sizes, order: Layout, reading: Reading) -> Sizes:
+    """A file's sizes, unless --spacing overrules them, or they are unclear in an input that is only secondary."""
+    if reading.spacing:
+        return {}
+    if reading.is_secondary:
+        try:
+            order.grid(sizes)
+        except InputError:
+            return {}
+    return sizes
 
 
 def layout(
@@ -129,9 +143,10 @@ def chosen_channel(names: Sequence[str], reading: Reading, is_colour: bool = Fal
     if len(names) == 1 or reading.every_channel:
         return 0
     what = "is an RGB image" if is_colour else f"has {len(names)} channels"
+    remedy = f"choose with --channel from {listed(names)}, or rename the axes with --axes"
     if reading.masks:
-        what += ", but masks hold one label for each pixel"
-    raise InputError(f"it {what}; choose with --channel from {listed(names)}")
+        raise NotMasks(f"it {what}, but masks hold one label for each pixel; {remedy}")
+    raise InputError(f"it {what}; {remedy}")
 
 
 def _hint(shape: tuple[int, ...], movie: bool) -> str:

@@ -2,20 +2,36 @@
 
 import os
 import sys
+import tarfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import ctc, stack, store, stream
+from cellpipe.io import ctc, folder, formats, listing, stack, store, stream
 from cellpipe.io.arrays import open_array
-from cellpipe.io.source import Loaded, Reading, Source, blame
+from cellpipe.io.faults import blame
+from cellpipe.io.reading import Reading
+from cellpipe.io.recording import source_of
+from cellpipe.io.source import Loaded, Source
 from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
 
+TABLES_AND_MODELS = (".csv", ".tsv", ".txt", ".xml")
+TARS = ("", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+
 
 def open_source(movie: Any, reading: Reading = Reading()) -> Source:  # noqa: B008
-    """Open a file or a folder in any format of docs/formats.md, "-" for standard input, or an array."""
+    """Open a file or a folder in any format of docs/formats.md, "-" for standard input, or an array.
+
+    No more than one frame is read until frames are asked for, unless the input is a stream or a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> open_source(np.zeros((5, 64, 48)), Reading(masks=False, interval=60)).grid.minutes
+    array([0., 1., 2., 3., 4.])
+    """
     is_path = isinstance(movie, str | os.PathLike)
     source = _open(os.fspath(movie), reading) if is_path else open_array(movie, reading)
     if source.is_points and not reading.masks:
@@ -26,38 +42,60 @@ def open_source(movie: Any, reading: Reading = Reading()) -> Source:  # noqa: B0
             grid = grid.with_spacing(reading.spacing, reading.unit)
         if reading.interval:
             grid = replace(grid, interval=reading.interval)
-    return replace(source, grid=grid)
+    return replace(source, grid=grid, reading=reading)
 
 
 def _open(name: str, reading: Reading) -> Source:
-    path = Path(name)
-    if name == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise InputError("no input: name a folder or a file, or pipe a stream in; see --help")
-        tree = stream.read(sys.stdin.buffer, "standard input")
-    elif not path.exists():
-        raise InputError(f"{name}: no such file or folder; check the path")
-    elif path.is_dir():
-        tree = Tree.of_folder(path)
-    elif path.suffix.lower() in (".tif", ".tiff", ".btf"):
-        return stack.open_stack(path, reading)
-    elif path.name.lower() in ctc.TRACK_FILES:
-        raise InputError(f"{name}: lists tracks without their masks; give the folder that it lies in")
-    elif path.suffix.lower() in (".xml", ".csv", ".tsv", ".txt"):
+    if name != "-":
+        return _open_path(Path(name), reading)
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("no input: name a folder or a file, or pipe a stream in; see --help")
+    return _open_tree(stream.read(sys.stdin.buffer, "standard input"), None, reading)
+
+
+def _open_path(path: Path, reading: Reading) -> Source:
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder; check the path")
+    if path.is_dir():
+        return _open_tree(Tree.of_folder(path), path, reading)
+    if path.name.endswith("_seg.npy"):
+        raise InputError(f"{path}: {listing.pickled_masks()}")
+    if kind := formats.format_of(path.name):
+        with blame(str(path)):
+            if kind == formats.TIFF and stack.is_ours(path):
+                return stack.open_ours(path)
+            return source_of(str(path), kind.series_in(path, reading), reading)
+    if path.name.lower() in ctc.TRACK_FILES:
+        raise InputError(f"{path}: lists tracks without their masks; give the folder that it lies in")
+    if suffix in TABLES_AND_MODELS:
         return _open_graph(path, reading)
-    else:
-        with path.open("rb") as file:
-            tree = stream.read(file, name)
+    if suffix == ".zip":
+        from cellpipe.io.archive import open_zip
+
+        return _open_tree(open_zip(path), None, reading)
+    if path.is_file() and suffix not in TARS and not tarfile.is_tarfile(path):
+        known = ", ".join(each.name for each in formats.FORMATS)
+        raise InputError(
+            f"{path}: {suffix} files are not read, but Zarr, {known} are; "
+            "open it in Fiji with Bio-Formats, and export it as OME-TIFF"
+        )
+    with path.open("rb") as file:
+        return _open_tree(stream.read(file, str(path)), None, reading)
+
+
+def _open_tree(tree: Tree, path: Path | None, reading: Reading) -> Source:
+    """A folder at `path`, or the content of an archive."""
     if store.is_ours(tree):
         return store.open_store(tree)
-    if any(root in tree.names for root in stream.ZARR_ROOTS):
-        from cellpipe.io.geff import find_graph
-        from cellpipe.io.ome_zarr import open_zarr
+    if not any(root in tree.names for root in stream.ZARR_ROOTS):
+        return folder.open_folder(tree, reading, path, _open_path)
+    from cellpipe.io.geff import find_graph
+    from cellpipe.io.ome_zarr import open_zarr
 
-        if name != "-" and path.is_dir() and reading.masks and (graph := find_graph(path)):
-            return _open_graph(graph, reading)
-        return open_zarr(path if name != "-" and path.is_dir() else tree, reading)
-    return ctc.open_folder(tree, reading)
+    if path and reading.masks and (graph := find_graph(path)):
+        return _open_graph(graph, reading)
+    return open_zarr(path or tree, reading)
 
 
 def _open_graph(path: Path, reading: Reading) -> Source:

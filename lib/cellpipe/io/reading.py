@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Final, Literal
 
 from cellpipe.base.errors import InputError
 
+LABELS: Final = "labels"
 NAMES_LISTED = 12  # in a message; a plate may have hundreds of series
 
 
@@ -30,6 +32,16 @@ class Reading:
         The header of a table's column for each of "frame", "z", "y" and "x" that the user named.
     labels
         The path of a graph's label image.
+    background
+        The pixel value of the masks' background, where the masks do not show it.
+    foreground
+        The values whose connected pieces are the cells, or "labels" if each value is one cell; None to find out.
+    first_image
+        The frame of the images that the masks' first frame belongs to, where their numbers do not say.
+    main_input
+        The path of the command's main input, whose files `pattern` selects.
+    relinks
+        Whether the caller links the objects anew, so that the input's own links need not be a valid lineage.
     masks
         Whether the input holds masks, or else images.
     every_channel
@@ -48,6 +60,11 @@ class Reading:
     pattern: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     labels: str | None = None
+    background: int | None = None
+    foreground: tuple[int, ...] | Literal["labels"] | None = None
+    first_image: int | None = None
+    main_input: str | None = None
+    relinks: bool = False
     masks: bool = True
     every_channel: bool = False
     is_secondary: bool = False
@@ -55,7 +72,7 @@ class Reading:
     @property
     def secondary(self) -> "Reading":
         """How to read an input that goes with the main one, such as its images or its truth."""
-        return replace(self, is_secondary=True, spacing=None, unit=None, interval=None, labels=None)
+        return replace(self, is_secondary=True, spacing=None, unit=None, interval=None, labels=None, relinks=False)
 
     @property
     def is_only_input(self) -> bool:
@@ -118,3 +135,17 @@ def parse_axes(text: str) -> str:
     if not set("YX") <= set(axes) <= set("TCZYX") or len(set(axes)) < len(axes):
         raise InputError(f"{text!r} must name Y, X and any of T, C, Z once each, as in TZYX")
     return axes
+
+
+def parse_foreground(text: str) -> tuple[int, ...] | Literal["labels"]:
+    """The value of --foreground.
+
+    >>> parse_foreground("1,2"), parse_foreground("labels")
+    ((1, 2), 'labels')
+    """
+    if text == LABELS:
+        return LABELS
+    values = [value.strip() for value in text.split(",")]
+    if not all(value.isdecimal() for value in values):
+        raise InputError(f"{text!r} must be pixel values, as in 1 or 1,2, or the word {LABELS}")
+    return tuple(map(int, values))

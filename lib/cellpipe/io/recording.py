@@ -7,9 +7,29 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cellpipe.base.errors import InputError
-from cellpipe.io.axes import Index, Sizes, channel_names, layout
+from cellpipe.io.axes import Index, Sizes, channel_names, layout, usable_sizes
+from cellpipe.io.faults import SeriesNeeded
 from cellpipe.io.reading import Reading, choose, listed
-from cellpipe.io.source import SeriesNeeded, Source
+from cellpipe.io.source import Source
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a file says beyond its pixels.
+
+    Attributes
+    ----------
+    sizes
+        The voxel's size along those of Z, Y and X that the file states. A size of 0 counts as not stated.
+    interval
+        The seconds from one frame to the next.
+    channels
+        The channels' names.
+    """
+
+    sizes: Sizes = field(default_factory=dict)
+    interval: float | None = None
+    channels: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -19,15 +39,9 @@ class Recording:
     Attributes
     ----------
     axes
-        A letter for each axis: one of TCZYX, S for colour samples, or "?" if the file does not say.
+        A letter for each axis: one of TCZYX, S for colour samples, or any other if the file does not say.
     read
         Gives the part of the array at an index. It may be called from several threads.
-    sizes
-        The voxel's size along those of Z, Y and X that the file states.
-    interval
-        The seconds from one frame to the next, if the file states them.
-    channels
-        The channels' names, if they have any.
     is_certain
         Whether a microscope stated the axes, so that a stack without time is one volume and no mislabelled movie.
     """
@@ -35,20 +49,19 @@ class Recording:
     axes: str
     shape: tuple[int, ...]
     read: Callable[[Index], np.ndarray]
-    sizes: Sizes = field(default_factory=dict)
-    interval: float | None = None
-    channels: Sequence[str] = ()
+    facts: Facts = field(default_factory=Facts)
     is_certain: bool = False
 
     def source(self, name: str, reading: Reading) -> Source:
         """The frames of the channel that `reading` asks for."""
-        if self.is_certain and not reading.axes and "T" not in self.axes:
+        axes_are_given = reading.axes and not reading.is_secondary
+        if self.is_certain and not axes_are_given and "T" not in self.axes:
             return self._with_one_frame().source(name, reading)
-        order = layout(self.axes, self.shape, reading, movie=True, channels=self.channels)
-        # What the file says of an axis is void if the user calls that axis otherwise.
-        kept = {axis for axis, stated in zip(order.axes, self.axes) if stated in (axis, "?")}
-        sizes = {axis: size for axis, size in self.sizes.items() if axis != "Z" or axis in kept}
-        grid = order.grid({} if reading.spacing else sizes, interval=self.interval)
+        order = layout(self.axes, self.shape, reading, movie=True, channels=self.facts.channels)
+        sizes = dict(self.facts.sizes)
+        if "Z" in order.axes and self.axes[order.axes.index("Z")] in "TCS":
+            sizes.pop("Z", None)  # the file took that axis for no depth, so its size is a mere default
+        grid = order.grid(usable_sizes(sizes, order, reading), interval=self.facts.interval)
 
         def slabs(t: int) -> list[np.ndarray]:
             return [order.upright(self.read(order.index(t)))]
@@ -56,11 +69,46 @@ class Recording:
         def channel_stack(t: int) -> np.ndarray:
             return order.upright(self.read(order.index(t, every_channel=True)), every_channel=True)
 
-        channels = channel_names(self.axes, order.length("C"), self.channels)
+        channels = channel_names(self.axes, order.length("C"), self.facts.channels)
         return Source(name, grid, slabs, channels=channels, channel=order.channel, channel_stack=channel_stack)
+
+    def at(self, place: dict[int, int]) -> "Recording":
+        """The part that lies at an index along some axes, given by their numbers."""
+        kept = [axis for axis in range(len(self.shape)) if axis not in place]
+
+        def read(index: Index) -> np.ndarray:
+            steps = {**dict(zip(kept, index)), **place}
+            return self.read(tuple(steps[axis] for axis in range(len(self.shape))))
+
+        axes = "".join(self.axes[axis] for axis in kept)
+        return replace(self, axes=axes, shape=tuple(self.shape[axis] for axis in kept), read=read)
 
     def _with_one_frame(self) -> "Recording":
         return replace(self, axes="T" + self.axes, shape=(1, *self.shape), read=lambda index: self.read(index[1:]))
+
+
+Series = tuple[str, Callable[[], Recording]]
+"""A series' name, or "", and the function that opens it. Only the one that is chosen gets opened."""
+
+
+def split_series(
+    name: str, axes: str, shape: Sequence[int], letters: str, open_whole: Callable[[], Recording]
+) -> list[Series]:
+    """A series for each place along those axes of a recording that have one of these `letters`, such as its tiles.
+
+    >>> [name for name, _ in split_series("scan", "MYX", (2, 8, 8), "M", None)]
+    ['scan/M0', 'scan/M1']
+    """
+    split = [axis for axis, letter in enumerate(axes) if letter in letters]
+    if not split:
+        return [(name, open_whole)]
+
+    def series(steps: tuple[int, ...]) -> Series:
+        place = dict(zip(split, steps))
+        part = "".join(f"{axes[axis]}{step}" for axis, step in place.items())
+        return f"{name}/{part}" if name else part, lambda: open_whole().at(place)
+
+    return [series(steps) for steps in np.ndindex(*(shape[axis] for axis in split))]
 
 
 def by_planes(
@@ -99,6 +147,12 @@ def by_planes(
         return np.stack(parts).reshape(counts + parts[0].shape)
 
     return read
+
+
+def source_of(name: str, series: Sequence[Series], reading: Reading) -> Source:
+    """The one of a file's `series` that `reading` asks for."""
+    names = [own for own, _ in series]
+    return one_series(names, lambda index: series[index][1]().source(name, reading), reading)
 
 
 def one_series(names: Sequence[str], open_series: Callable[[int], Source], reading: Reading) -> Source:

@@ -29,6 +29,7 @@ _TIMES = {
     "hour": (3600.0, ["h", "hr"]),
     "day": (86_400.0, ["d"]),
 }
+JITTER = 0.02  # of the interval: how far time stamps stray where a microscope keeps to its plan
 METRES = {name: metres for name, (metres, _) in _LENGTHS.items()}
 _QUANTITY = re.compile(r"\s*([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)\s*(\S*)\s*")
 
@@ -71,6 +72,18 @@ def typical_step(times: Sequence[float] | np.ndarray, unit: str | None = "s") ->
     60.5
     """
     return seconds(float(np.median(np.diff(times))), unit) if len(times) > 1 else None
+
+
+def interval_of(planned: float | None, stamps: Sequence[float] | np.ndarray) -> float | None:
+    """The interval that was `planned`, unless the frames' time `stamps` show that it was not kept. All in seconds.
+
+    >>> interval_of(60, [0, 60.2, 119.9]), interval_of(60, [0, 95, 190])
+    (60, 95.0)
+    """
+    measured = typical_step(stamps)
+    if planned and (measured is None or abs(measured - planned) <= JITTER * planned):
+        return planned
+    return measured
 
 
 def rounded(value: float) -> float:

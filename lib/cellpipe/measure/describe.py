@@ -16,13 +16,18 @@ def describe(sequence: Sequence) -> dict[str, Any]:
     The overlap percentiles are the dissertation's (section 5.2): the pixels that an object shares with its
     predecessor in the frame before, over the smaller one's area. Low values mean fast cells.
     """
-    objects, grid, lineage = sequence.objects, sequence.grid, sequence.lineage
-    counts, shares = np.diff(objects.bounds), _overlap_with_parent(sequence)
+    objects = sequence.objects
+    grid = sequence.grid
+    lineage = sequence.lineage
+    counts = np.diff(objects.bounds)
+    shares = _overlap_with_parent(sequence)
     return {
-        "axes": "T" + "ZYX"[-grid.ndim :],
+        "this_series": grid.series,
+        "axes": "T" + grid.axes.upper(),
         "shape": list(grid.shape),
         "spacing": list(grid.spacing),
         "unit": grid.unit,
+        "interval_s": grid.interval,
         "frames": grid.frames,
         "first_frame": grid.numbers[0],
         "last_frame": grid.numbers[-1],
@@ -48,12 +53,17 @@ def challenge_notes(sequence: Sequence) -> list[str]:
 
 
 def _overlap_with_parent(sequence: Sequence) -> np.ndarray:
+    """For each link between successive frames: the share of the smaller object that the two have in common."""
     if sequence.lineage is None:
         return np.zeros(0)
-    objects, parent = sequence.objects, sequence.lineage.parent
-    child, before, shared = overlaps(
-        objects.runs._replace(start=objects.runs.start - objects.grid.voxels), objects.runs
-    )
-    share = np.bincount(child, shared * (parent[child] == before), len(objects))
-    share = share / np.minimum(objects.area, objects.area[parent])
-    return share[(parent >= 0) & (objects.frame == objects.frame[parent] + 1)]
+    objects = sequence.objects
+    parent = sequence.lineage.parent
+    shared = np.zeros(len(objects))
+    for first, stop in objects.spans():
+        runs = objects.runs_in(first, stop)
+        a_frame_earlier = runs._replace(start=runs.start - objects.grid.voxels)
+        child, before, pixels = overlaps(a_frame_earlier, objects.runs_in(max(first - 1, 0), stop))
+        is_link = parent[child] == before
+        shared[child[is_link]] = pixels[is_link]
+    follows_directly = (parent >= 0) & (objects.frame == objects.frame[parent] + 1)
+    return (shared / np.minimum(objects.area, objects.area[parent]))[follows_directly]

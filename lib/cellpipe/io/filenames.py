@@ -1,0 +1,181 @@
+"""What the names of a folder's files say: each file's frame, and maybe its series, its channel and its slice."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cellpipe.base.errors import InputError
+from cellpipe.io.listing import natural, skeleton, stem
+
+_SCHEMES = [
+    r"(?P<series>img)_(?P<frame>[0-9]{9})_(?P<channel>.*)_(?P<z>[0-9]{3})",  # Micro-Manager 1.4
+    r"(?P<series>r[0-9]+c[0-9]+f[0-9]+)p(?P<z>[0-9]+)-(?P<channel>ch[0-9]+)sk(?P<frame>[0-9]+)fk1fl1",  # Harmony
+]
+"""Programs whose names cannot be told by the words in them."""
+
+_DYES = "dapi|hoechst|[cgry]fp|egfp|mcherry|fitc|tritc|cy[357]|bf|brightfield|dic|phase"
+_CHANNEL = re.compile(
+    rf"(?<![a-z])(?:w[0-9](?P<name>[a-z][^_]*)(?=_)|(?:channel|ch|c|w)[0-9]+|(?:{_DYES})(?![a-z0-9]))", re.IGNORECASE
+)
+_SLICE = re.compile(r"(?<![a-z])(?:z|slice|plane)_?(?P<name>[0-9]+)", re.IGNORECASE)
+# Each of these matches the text before a number.
+_BEFORE_TIME = re.compile(r"(?<![a-z])(t|tp|time|timepoint|frame)[ _=-]?$", re.IGNORECASE)
+_BEFORE_NO_TIME = re.compile(r"(?<![a-z])(pos|position|well|site|scene|series|xy|fov|channel|ch)$", re.IGNORECASE)
+_BEFORE_SERIES = re.compile(r"(?<![a-z])(pos|position|well|site|scene|series|xy|fov|field|tile|[a-s])[ _-]?$", re.I)
+
+
+class Place(NamedTuple):
+    """Where a file belongs in its movie. Its channel is "" and its slice 0 if names do not differ in these."""
+
+    frame: int
+    channel: str = ""
+    z: int = 0
+
+
+@dataclass
+class Files:
+    """The files of one series, by their place. Their frame numbers are padded to a width of `digits`."""
+
+    name: str
+    digits: int
+    by_place: dict[Place, str] = field(default_factory=dict)
+
+    @property
+    def channels(self) -> list[str]:
+        return sorted({place.channel for place in self.by_place}, key=natural)
+
+    def frames(self, channel: str) -> dict[int, str]:
+        """One file of each frame that a channel has, by rising number."""
+        return {place.frame: name for place, name in sorted(self.by_place.items()) if place.channel == channel}
+
+    def slices(self, channel: str) -> list[int]:
+        return sorted({place.z for place in self.by_place if place.channel == channel})
+
+
+class _Parts(NamedTuple):
+    series: str
+    frame: str
+    channel: str = ""
+    z: str = "0"
+
+
+def sorted_into_series(names: list[str]) -> list[Files]:
+    """The series that some files make up. Whatever differs beyond frame, channel and slice tells them apart.
+
+    Examples
+    --------
+    >>> movies = sorted_into_series([f"x_s{s}_w{w}_t{t}.tif" for s in (1, 2) for w in (1, 2) for t in (5, 6)])
+    >>> [movie.name for movie in movies], movies[0].channels, list(movies[0].frames("w1"))
+    (['s1', 's2'], ['w1', 'w2'], [5, 6])
+    """
+    parts = _parsed([stem(name) for name in names])
+    keys = sorted({part.series for part in parts}, key=natural)
+    digits = min(len(part.frame) for part in parts)
+    series = {key: Files(name, digits) for key, name in zip(keys, distinguishing(keys))}
+    for name, part in zip(names, parts):
+        place = Place(int(part.frame or 0), part.channel, int(part.z))
+        twin = series[part.series].by_place.setdefault(place, name)
+        if twin != name:
+            raise InputError(f"frame {place.frame} is there twice, as {twin} and {name}; remove one")
+    return list(series.values())
+
+
+def distinguishing(names: list[str]) -> list[str]:
+    """The words in which names differ.
+
+    >>> distinguishing(["day1_pos1_gfp", "day1_pos12_gfp"])
+    ['pos1', 'pos12']
+    """
+    if len(names) == 1:
+        return [""]
+    words = [re.split(r"([ _.-]+)", name) for name in names]
+    start = _shared_start(words)
+    end = _shared_start([each[start:][::-1] for each in words])
+    return ["".join(each[start : len(each) - end]).strip(" _.-") or name for each, name in zip(words, names)]
+
+
+def _shared_start(lists: list[list[str]]) -> int:
+    """How many first words the lists have in common."""
+    differing = (place for place, column in enumerate(zip(*lists)) if len(set(column)) > 1)
+    return next(differing, min(map(len, lists)))
+
+
+def names_a_series(name: str) -> bool:
+    """Whether a file's last number is that of a position or a channel, as in "day1_pos3.tif", and none is a time."""
+    texts = skeleton(stem(name))[:-1]
+    return bool(texts and _BEFORE_NO_TIME.search(texts[-1])) and not any(map(_BEFORE_TIME.search, texts))
+
+
+def _parsed(stems: list[str]) -> list[_Parts]:
+    for scheme in _SCHEMES:
+        matches = [match for match in map(re.compile(scheme).fullmatch, stems) if match]
+        if len(matches) == len(stems):
+            return [_Parts(**match.groupdict()) for match in matches]
+    if (place := _only_number(stems)) is not None:
+        return [_Parts("", re.findall("[0-9]+", each)[place]) for each in stems]
+    channels, stems = _cut_out(_CHANNEL, stems)
+    slices, stems = _cut_out(_SLICE, stems)
+    alike = defaultdict(list)
+    for each in stems:
+        alike[skeleton(each)].append(each)
+    places = {key: _frame_place(group) for key, group in alike.items()}
+    parts = []
+    for each, channel, z in zip(stems, channels, slices):
+        pieces = re.split("([0-9]+)", each)
+        frame = ""
+        if (place := places[skeleton(each)]) is not None:
+            frame = pieces.pop(2 * place + 1)
+        parts.append(_Parts("".join(pieces), frame, channel, z or "0"))
+    return parts
+
+
+def _varying(stems: list[str]) -> list[int]:
+    """Which of the numbers in names of one skeleton differ between them."""
+    columns = zip(*(re.findall("[0-9]+", each) for each in stems))
+    return [place for place, column in enumerate(columns) if len(set(map(int, column))) > 1]
+
+
+def _only_number(stems: list[str]) -> int | None:
+    """Which number is the frame's, if nothing else differs and no word says that it is something else."""
+    texts = skeleton(stems[0])
+    if len(texts) == 1 or any(skeleton(each) != texts for each in stems):
+        return None
+    timed = [place for place, text in enumerate(texts[:-1]) if _BEFORE_TIME.search(text)]
+    varying = _varying(stems)
+    if not varying:
+        return timed[-1] if timed else -1
+    if len(varying) > 1 or _BEFORE_NO_TIME.search(texts[varying[0]]):
+        return None
+    if timed and _SLICE.search(f"{texts[varying[0]]}0"):
+        return None
+    return varying[0]
+
+
+def _cut_out(token: re.Pattern[str], stems: list[str]) -> tuple[list[str], list[str]]:
+    """The value of a token that all names have and that differs between them, and the names without it."""
+    found = [list(token.finditer(each)) for each in stems]
+    for back in range(1, min(map(len, found)) + 1):
+        matches = [own[-back] for own in found]
+        values = [match["name"] or match[0] for match in matches]
+        if len(set(values)) > 1:
+            return values, [f"{each[: match.start()]}_{each[match.end() :]}" for each, match in zip(stems, matches)]
+    return [""] * len(stems), stems
+
+
+def _frame_place(stems: list[str]) -> int | None:
+    """Which of the numbers in names of one skeleton is the frame's, if any."""
+    texts = skeleton(stems[0])[:-1]
+    varying = _varying(stems)
+    timed = [place for place, text in enumerate(texts) if _BEFORE_TIME.search(text)]
+    if timed_and_varying := [place for place in timed if place in varying]:
+        return timed_and_varying[-1]
+    unexplained = [place for place in varying if not _BEFORE_SERIES.search(texts[place])]
+    if not unexplained and varying and not timed and not _BEFORE_NO_TIME.search(texts[varying[-1]]):
+        unexplained = varying  # such as the s and the f of a_s1_f001
+    if len(unexplained) > 1:
+        raise InputError(
+            f"{stems[0]} and {stems[-1]} differ in more than a frame number; "
+            "select the files of one movie with --pattern, or put a t before the frame's number"
+        )
+    return next(iter(unexplained + timed[::-1]), None)
