@@ -16,9 +16,13 @@ LEAST_CHANCE = 0.005  # of being wrong, below which a decision is not worth a lo
 SUREST = 1e-4  # confidences are kept this far from 0 and 1, so that their log-odds are finite
 CLEAR_LEAD = 3.0  # in misfit; a rival that is further behind, or absent, makes a link no surer
 PERFECT_FIT = 4.0  # the log-odds of a link without misfit, where the tracker gave no confidence
+SHORT_CYCLE = 0.3  # of the movie's median cycle; one of the two divisions around a shorter one is probably false
+FEWEST_CYCLES = 10  # from which the median is trusted
+HASTY_EVIDENCE = 3.0  # log-odds that such a cycle adds to the doubt in each
 RIVAL_FRAMES = 3  # how many frames away a loose end's rival may be
 USUAL_LOOSE_ENDS = 0.004  # for each object. Where there are more, as in a tissue that sheds cells, each says less
-BORDER_REACHES = 6.0  # a cell this many reaches from the frame's side can no longer have crossed it
+BORDER_REACHES = 3.0  # a cell this many reaches from the field's side can no longer have crossed it
+FILLING_OBJECTS = 1000  # so many show how far the field reaches
 BORDER_EXCUSE = 3.0  # log-odds by which a loose end right at the side is less doubtful
 FAIR_MISFIT = 2.2  # a loose end whose rival fits better than this is more doubtful
 RIVAL_EVIDENCE = (-0.5, 1.5)  # the least and the most log-odds that its rival adds
@@ -48,7 +52,10 @@ class Doubt:
     stake: int
 
     def answers(self) -> dict[str, list[Step]]:
-        """What each possible answer does: "right", and those of "wrong", "wrong sister" and "instead" that apply.
+        """What each possible answer does: "right", and those of the following that apply.
+
+        "wrong" cuts the link, and "wrong sister" a division's other one. "instead" takes the rival in its place.
+        "both" takes a rival successor as well, which makes a division.
 
         >>> Doubt("link", 4, 9, -1, (5, 9), 0.5, 12).answers()["instead"]
         [Step(action='cut', first=4, second=9), Step(action='link', first=5, second=9)]
@@ -67,6 +74,8 @@ class Doubt:
             answers["wrong sister"] = [Step("cut", self.before, self.sister)]
         if self.rival:
             answers["instead"] = [*answers.get("wrong", []), Step("link", *self.rival)]
+            if self.kind == "link" and self.rival[0] == self.before:
+                answers["both"] = [*answers["right"], Step("link", *self.rival)]
         return answers
 
 
@@ -165,7 +174,9 @@ def _links(sequence: Sequence, geometry: Geometry) -> _Decisions:
     trust = np.where(np.isnan(confidence), PERFECT_FIT - 2 * misfit, np.log(confidence / (1 - confidence)))
     lead = np.minimum(np.minimum(predecessor.misfit, successor.misfit) - misfit, CLEAR_LEAD)
     corrected = columns.get("corrected", np.zeros(size))[after] > 0
-    doubt = np.where(corrected, -np.inf, -trust - lead)
+    divides = np.bincount(before, minlength=size)[before] > 1
+    hasty = HASTY_EVIDENCE * (_bounds_a_short_cycle(sequence)[after] & divides)
+    doubt = np.where(corrected, -np.inf, hasty - trust - lead)
 
     # Of a mother's links, the least sure one stands for the division.
     weakest = best(before, doubt, size)[before] == np.arange(len(after))
@@ -174,6 +185,20 @@ def _links(sequence: Sequence, geometry: Geometry) -> _Decisions:
     rival_before = np.where(from_elsewhere, predecessor.other, before)
     rival_after = np.where(from_elsewhere, after, successor.other)
     return _Decisions(before, after, sister, rival_before, rival_after, doubt).rows(weakest)
+
+
+def _bounds_a_short_cycle(sequence: Sequence) -> np.ndarray:
+    """Mark the daughters, in all their frames, of the divisions that begin or end an implausibly short cycle."""
+    lineage = sequence.lineage
+    assert lineage is not None
+    frame = sequence.objects.frame
+    born_of = lineage.parent[lineage.cell]
+    mother = np.flatnonzero((lineage.children > 1) & (born_of >= 0))
+    cycle = frame[mother] - frame[born_of[mother]]
+    if len(cycle) < FEWEST_CYCLES:
+        return np.zeros(len(frame), bool)
+    hasty = mother[cycle < SHORT_CYCLE * np.median(cycle)]
+    return np.isin(born_of, np.append(hasty, born_of[hasty]))
 
 
 def _starts(geometry: Geometry, settled: list[int]) -> _Decisions:
@@ -201,8 +226,13 @@ def _loose_end_doubt(geometry: Geometry, ids: np.ndarray, rival_misfit: np.ndarr
     """The log-odds that tracks should not start, or end, at these objects."""
     objects = geometry.objects
     rarity = np.log(USUAL_LOOSE_ENDS * len(objects) / max(len(ids), 1))
-    to_sides = np.minimum(objects.centroid[ids], np.array(objects.grid.shape) - 1 - objects.centroid[ids])
-    reaches = to_sides[:, -2:].min(axis=1) / geometry.reach[ids]
+    place = objects.centroid[:, -2:]
+    low = np.zeros(2)
+    high = np.array(objects.grid.shape[-2:]) - 1
+    if len(objects) >= FILLING_OBJECTS:  # a margin in which no cell is ever seen is outside the field too
+        low = place.min(axis=0)
+        high = place.max(axis=0)
+    reaches = np.minimum(place[ids] - low, high - place[ids]).min(axis=1) / geometry.reach[ids]
     excuse = BORDER_EXCUSE * np.maximum(1 - reaches / BORDER_REACHES, 0)
     # However many tracks break, and however few, no loose end is sure to be right or wrong for that alone.
     return np.clip(rarity, -2, 1) - excuse + np.clip(FAIR_MISFIT - rival_misfit, *RIVAL_EVIDENCE)

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.base.groups import best
 from cellpipe.base.neighbours import Finder
 from cellpipe.model import Sequence
 from cellpipe.model.corrections import Correction
-from cellpipe.model.runs import coordinates
 
 
 class Step(NamedTuple):
@@ -21,33 +19,20 @@ class Step(NamedTuple):
 
 
 def handles(sequence: Sequence) -> np.ndarray:
-    """A place ([z,] y, x) on each object, in pixels.
+    """A place ([z,] y, x) on each object, in pixels: a mask's own pixel nearest to its centroid, or a point as given.
 
-    It is the pixel at the centroid or, where a ring or a crescent leaves that empty, the middle of the longest row.
-    A point's place is the point as it was given.
-
-    >>> handles(Sequence.from_array(np.array([[[1, 1, 1, 0, 0, 0, 1, 1]]])))
-    array([[0, 1]])
+    >>> handles(Sequence.from_array(np.array([[[1, 1, 1, 0, 0, 0, 1]]])))
+    array([[0, 2]])
     """
-    if sequence.is_points:
-        return sequence.place
-    objects = sequence.objects
-    centre = np.rint(objects.centroid).astype(int)
-    longest = objects.runs.rows(best(objects.runs.owner, objects.runs.length, len(objects)))
-    middle = np.stack(coordinates(longest.start + longest.length // 2, objects.grid)[1:], axis=1)
-    centre_is_on_it = objects_at(sequence, objects.frame, centre) == np.arange(len(objects))
-    return np.where(centre_is_on_it[:, None], centre, middle)
+    return sequence.place if sequence.is_points else sequence.objects.inner_pixel
 
 
 def objects_at(sequence: Sequence, frame: np.ndarray, place: np.ndarray) -> np.ndarray:
     """The mask under each place in pixels, or -1; or the nearest point. Frames are indices."""
-    grid = sequence.grid
-    if sequence.is_points:
-        return Finder(sequence.place.astype(float), sequence.objects.frame).nearest(place, frame, 1)[0][:, 0]
-    pixel = np.rint(place).astype(int)
-    inside = ((pixel >= 0) & (pixel < grid.shape)).all(axis=1)
-    index = np.ravel_multi_index((frame, *pixel.T), (grid.frames, *grid.shape), mode="clip")
-    return np.where(inside, sequence.objects.at(index), -1)
+    if not sequence.is_points:
+        return sequence.objects.under(frame, place)
+    nearest, _ = Finder(sequence.place.astype(float), sequence.objects.frame).nearest(place, frame, 1)
+    return nearest[:, 0]
 
 
 def named_objects(sequence: Sequence) -> np.ndarray:
