@@ -18,7 +18,7 @@ from pathlib import Path
 import torch
 
 from bench import headline
-from cellpipe.base.parallel import allotted_cores
+from cellpipe.base.cores import allotted_cores
 from cellpipe.fit.annotation import annotated
 from cellpipe.model import Outlines
 from cellpipe.nets.device import choose_device
@@ -42,12 +42,14 @@ def shell(line):
 
 def step_time(cells):
     """Of EmbedTrack on 16 pairs of 256², with the drawing of the crops."""
-    device, movie = choose_device("auto", allotted_cores()), simulate(Simulation((700, 700), 12, cells))
+    device = choose_device("auto", allotted_cores())
+    movie = simulate(Simulation(shape=(700, 700), frames=12, cells=cells))
     movies = [annotated(movie.image, movie.truth, [Outlines.whole(movie.truth)])]
-    network = EmbedTrack(Spec.of(movies, True, 256, 1)).placed(device)
+    network = EmbedTrack(Spec.of(movies, gpu=True, crop=256, shrink=1)).placed(device)
     if "--compile" in OPTIONS:
         network.compile_layers()
-    steps, training = 48 if device.type == "cuda" else 4, Training(network, movies, Plan(999, 16), allotted_cores())
+    steps = 48 if device.type == "cuda" else 4
+    training = Training(network, movies, Plan(steps=999, batch=16), allotted_cores())
     times = [time.perf_counter() for _ in islice(training.run(), steps + 1)]
     return (times[-1] - times[steps // 2]) / (steps - steps // 2)
 
@@ -72,7 +74,9 @@ def judge(name, data, margin):
     for method in ("embedtrack", "distance"):
         training = shell(f"{method}-train {data} {' '.join(STEPS)} {OPTIONS} --quiet -o {method}.pt")[1]
         predict = f"{method}-predict --model {method}.pt --foi {margin} {OPTIONS} --quiet --force -o masks.zarr"
-        _, start_up, whole = (shell(f"{predict} {images}")[1] for images in ("short", "short", "test/01"))
+        shell(f"{predict} short")  # fills the caches
+        _, start_up = shell(f"{predict} short")
+        _, whole = shell(f"{predict} test/01")
         row = [name, method, f"{training:.0f} s", f"{1000 * (whole - start_up) / (len(frames) - 2):.0f} ms"]
         for linker in ("convert-tracks", "track-graph"):
             row.append(headline(shell(f"{linker} masks.zarr --quiet | evaluate --truth test/01_GT --json")[0]))
@@ -87,9 +91,12 @@ def main():
     for name in (*SIMULATED, *(name for name in REAL if (DATA / name).is_dir())):
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
-            for seed, folder in enumerate(["train", "test"] * (name in SIMULATED), 1):
+            if name in REAL:
+                judge(name, split(name), margin=REAL[name])
+                continue
+            for seed, folder in enumerate(["train", "test"], 1):
                 shell(f"simulate-cells {SIMULATED[name]} --quiet --seed {seed} -o {folder}")
-            judge(name, split(name) if name in REAL else "train", REAL.get(name, 0))
+            judge(name, "train", margin=0)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from cellpipe.nets import storage
 from cellpipe.nets.device import choose_device
 from cellpipe.nets.distance import DistanceNet
 from cellpipe.nets.embedtrack import EmbedTrack
+from cellpipe.nets.intensity import normalised
 from cellpipe.nets.prediction import predict_masks
 from cellpipe.nets.tiling import GPU_SHARE, Mapper, fitting_voxels, tiles
 from cellpipe.nets.views import VIEWS
@@ -193,6 +194,14 @@ def test_frames_are_resampled_to_the_voxels_that_the_model_learnt(learnt, spacin
     assert thresholding[0] == (slices_seen, 16, 16)
     np.testing.assert_array_equal(found.to_array() > 0, images > 0)
     np.testing.assert_allclose(found.objects.columns[MOTION][1], [2 * 16 / slices_seen, 0, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("blank", [0, np.nan])
+def test_padding_beside_a_cameras_offset_does_not_flatten_the_cells(blank):
+    image = np.random.default_rng(0).normal(33000, 5, (64, 64)) + 200 * (base()[0] > 0)
+    padded = normalised(np.pad(image, ((0, 0), (20, 0)), constant_values=blank), contrast=5)
+    assert not padded[:, :20].any()
+    np.testing.assert_allclose(padded[:, 24:], normalised(image, contrast=5)[:, 4:], atol=0.02)
 
 
 def test_a_cluster_gives_the_same_masks_links_and_motion():
