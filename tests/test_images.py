@@ -462,3 +462,25 @@ def test_a_mistake_in_our_code_is_not_blamed_on_the_file(mistake):
         raise mistake("ours")
     with pytest.raises(InputError, match=r"in\.tif.*damaged"), blame("in.tif"):
         json.loads("{")
+
+
+def test_a_numpy_file():
+    np.save("in.npy", MOVIE)
+    assert_refused("in.npy", "--axes TCYX")
+    assert_all_channels("in.npy", MOVIE, axes="TCYX")
+    np.save("pickled.npy", {"masks": MOVIE})
+    assert_refused("pickled.npy", "never opened")
+
+
+@pytest.mark.parametrize(
+    ("times", "interval"),
+    [([0, 121, 239, 361, 480, 600], 120), ([0, 200, 400, 600, 800, 1000], 200), ([0, 120, 240, 360, 960, 1560], None)],
+)
+def test_time_stamps_overrule_the_planned_interval(times, interval):
+    tifffile.imwrite("in.ome.tif", MOVIE[:, 0], metadata={"axes": "TYX", "Plane": {"DeltaT": times}, **UNITS})
+    assert opened("in.ome.tif").grid.interval == interval
+
+
+def test_frames_that_were_saved_as_channels_beside_masks():
+    tifffile.imwrite("in.tif", MOVIE[:, 0], imagej=True)
+    assert open_images("in.tif", Reading(axes="TYX"), every_channel=True).grid.frames == 6

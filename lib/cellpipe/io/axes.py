@@ -115,7 +115,9 @@ def layout(
     if len(shape) not in range(2, 6):
         raise InputError(f"its shape {shape} is not that of an image or a movie")
     axes = _inferred(stated, shape, reading, movie)
-    if reading.axes and not (axes and reading.is_secondary):
+    # Frames that were saved as channels look like one frame, so --axes overrules that reading in any input.
+    is_one_frame = movie and axes and "T" not in axes and len(reading.axes or "") == len(shape)
+    if reading.axes and (not axes or not reading.is_secondary or is_one_frame):
         axes = parse_axes(reading.axes) if movie else parse_axes(reading.axes).replace("T", "")
         if len(axes) != len(shape):
             raise InputError(f"--axes {reading.axes} does not fit its shape {shape}; give one letter for each axis")

@@ -44,6 +44,7 @@ FORMATS = (
     Format("ND2", (".nd2",), "nikon", "vendor"),
     Format("CZI", (".czi",), "zeiss", "vendor"),
     Format("LIF", (".lif",), "leica", "vendor"),
+    Format("NumPy", (".npy",), "numpy_file"),
 )
 
 

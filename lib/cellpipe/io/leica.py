@@ -11,6 +11,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.io import units
+from cellpipe.io.axes import Index
 from cellpipe.io.reading import Reading
 from cellpipe.io.recording import Facts, Recording, Series, by_planes, split_series
 
@@ -51,22 +52,28 @@ def _axes(dimensions: list[str]) -> str:
 
 def _recording(file: _File, image: Any, axes: str) -> Recording:
     dimensions = list(image.sizes)
-    in_a_plane = list(image.frames.frame_sizes)
-    outer = len(dimensions) - len(in_a_plane)
     if not {"X", "Y"} <= set(dimensions):
         raise InputError(f"this series is a scan along {', '.join(dimensions)}, and no image; choose another")
-    if image.memory_block.offset + image.memory_block.size > file.size:
+    block = image.memory_block
+    if block.offset + block.size > file.size:
         raise InputError("it is cut short; copy it again")
-    # liffile's planes may skip a dimension that lies between theirs, as channels that alternate by line do.
-    order = [name for name in dimensions if name not in in_a_plane] + in_a_plane
-    axes_in_order = "".join(axes[dimensions.index(name)] for name in order)
-    shape = tuple(image.sizes[name] for name in order)
+    if "S" not in dimensions:
+
+        def read(index: Index) -> np.ndarray:
+            # A map that lasted would count every frame that was ever read towards the job's memory.
+            with file.lock:
+                whole = image.asarray(out="memmap")
+            return np.array(whole[index])
+
+        return Recording(axes, image.shape, read, _facts(image), is_certain=True)
 
     def plane(place: tuple[int, ...]) -> np.ndarray:
+        """liffile puts the colours in order, which it cannot do in a map."""
         with file.lock:
-            return image.frame(**dict(zip(order, place)))
+            return image.frame(**dict(zip(dimensions, place)))
 
-    return Recording(axes_in_order, shape, by_planes(shape, outer, plane), _facts(image), is_certain=True)
+    outer = len(dimensions) - len(image.frames.frame_sizes)
+    return Recording(axes, image.shape, by_planes(image.shape, outer, plane), _facts(image), is_certain=True)
 
 
 def _facts(image: Any) -> Facts:

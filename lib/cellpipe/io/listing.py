@@ -25,7 +25,7 @@ def is_tiff(name: str) -> bool:
 
 
 def _format(name: str) -> Format | None:
-    return None if "/" in name or name.startswith(".") else format_of(name)
+    return None if "/" in name or name.startswith(".") or name.endswith("_seg.npy") else format_of(name)
 
 
 def stem(name: str) -> str:

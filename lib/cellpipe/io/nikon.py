@@ -11,12 +11,13 @@ import nd2
 import numpy as np
 
 from cellpipe.base.errors import InputError
+from cellpipe.base.groups import spread
 from cellpipe.io import units
 from cellpipe.io.axes import Index
 from cellpipe.io.reading import Reading
 from cellpipe.io.recording import Facts, Recording, Series, by_planes
 
-TIMED_FRAMES = 25  # enough for the typical step
+TIMED_FRAMES = 25  # spread over the movie: enough to show its interval, and a change of pace
 _IN_A_PLANE = "CYXS"
 
 
@@ -85,7 +86,6 @@ def _facts(file: Any, firsts: list[int]) -> Facts:
         each.periodMs for loop in file.experiment if loop.type == "NETimeLoop" for each in loop.parameters.periods
     }
     planned = units.seconds(periods.pop(), "ms") if len(periods) == 1 else None
-    stamps = []
-    if not file.is_legacy:
-        stamps = [file.frame_metadata(first).channels[0].time.relativeTimeMs / 1000 for first in firsts[:TIMED_FRAMES]]
+    timed = spread(0, len(firsts), TIMED_FRAMES) if firsts and not file.is_legacy else []
+    stamps = {t: file.frame_metadata(firsts[t]).channels[0].time.relativeTimeMs / 1000 for t in timed}
     return Facts(sizes, units.interval_of(planned, stamps), [each.channel.name or "" for each in channels])

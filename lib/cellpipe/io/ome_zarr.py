@@ -20,6 +20,7 @@ from cellpipe.io.source import Source
 from cellpipe.io.stream import ZARR_ROOTS
 from cellpipe.io.tree import Tree
 
+UNSET_TIME_STEP = (1.0, "millisecond")  # what converters write for a file without an interval
 LEVELS_DEEP = 2  # how far below its image's group an array may lie, as in "scale0/image"
 
 
@@ -132,7 +133,8 @@ def _recording(group: Any, path: str, image: Any = None) -> Recording:
     for step in level.get("coordinateTransformations", []) + (multiscale.get("coordinateTransformations") or []):
         scale *= step.get("scale", 1)
     sizes = {letter: (float(size), axis.get("unit")) for letter, axis, size in zip(letters, axes, scale)}
-    interval = units.seconds(*sizes.pop("T", (None, None)))
+    time_step = sizes.pop("T", (None, None))
+    interval = None if time_step == UNSET_TIME_STEP else units.seconds(*time_step)
     array = group[path]
     if len(letters) != array.ndim:
         raise InputError(f"its metadata names {len(letters)} axes, but its shape is {array.shape}; write it again")

@@ -141,10 +141,16 @@ def by_planes(
             place = tuple(step if isinstance(step, int) else along[axis] for axis, step in enumerate(index[:outer]))
             return plane(place).reshape(shape[outer:])[index[outer:]]
 
-        parts = [part(position) for position in np.ndindex(counts)]
+        positions = np.ndindex(counts)
+        first = part(next(positions))
         if math.prod(counts) == 1:
-            return parts[0].reshape(counts + parts[0].shape)
-        return np.stack(parts).reshape(counts + parts[0].shape)
+            return first.reshape(counts + first.shape)
+        # Filled plane by plane, so that a large volume is not held twice.
+        stack = np.empty(counts + first.shape, first.dtype)
+        stack[(0,) * len(counts)] = first
+        for position in positions:
+            stack[position] = part(position)
+        return stack
 
     return read
 

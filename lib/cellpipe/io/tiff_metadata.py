@@ -54,7 +54,7 @@ def _ome(image: ElementTree.Element) -> Facts:
         stamps[int(plane.get("TheT", 0))] = float(plane.attrib["DeltaT"]) * seconds
     planned = units.seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
     names = [channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")]
-    return Facts(sizes, units.interval_of(planned, [stamps[t] for t in sorted(stamps)]), names)
+    return Facts(sizes, units.interval_of(planned, stamps), names)
 
 
 def _imagej(about: dict[str, Any], resolution: tuple[float, float]) -> Facts:
@@ -78,7 +78,7 @@ def _zeiss_lsm(about: dict[str, Any]) -> Facts:
     sizes = {axis: (about.get(f"VoxelSize{axis}", 0) * 1e6, "µm") for axis in "ZYX"}
     planned = units.seconds(about.get("TimeIntervall"), "s")
     names = about.get("ChannelColors", {}).get("ColorNames", [])
-    return Facts(sizes, units.interval_of(planned, about.get("TimeStamps", [])), names)
+    return Facts(sizes, units.interval_of(planned, dict(enumerate(about.get("TimeStamps", [])))), names)
 
 
 def _metamorph(about: dict[str, Any]) -> Facts:
@@ -90,7 +90,8 @@ def _metamorph(about: dict[str, Any]) -> Facts:
     if depths.any():
         return Facts(sizes)  # the planes' times are those within one volume
     days = np.asarray(about.get("DateCreated", 0), float)
-    return Facts(sizes, units.typical_step(days * MILLISECONDS_A_DAY + about.get("TimeCreated", [0]), "ms"))
+    stamps = (days * MILLISECONDS_A_DAY + about.get("TimeCreated", [0])) / 1000
+    return Facts(sizes, units.interval_of(None, dict(enumerate(stamps))))
 
 
 def _metaseries(plane: dict[str, Any]) -> Facts:

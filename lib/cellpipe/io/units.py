@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -30,6 +30,7 @@ _TIMES = {
     "day": (86_400.0, ["d"]),
 }
 JITTER = 0.02  # of the interval: how far time stamps stray where a microscope keeps to its plan
+DRIFT = 0.05  # of the movie's length: how wrong a frame's time may be if all are taken as evenly spaced
 METRES = {name: metres for name, (metres, _) in _LENGTHS.items()}
 _QUANTITY = re.compile(r"\s*([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)\s*(\S*)\s*")
 
@@ -74,16 +75,26 @@ def typical_step(times: Sequence[float] | np.ndarray, unit: str | None = "s") ->
     return seconds(float(np.median(np.diff(times))), unit) if len(times) > 1 else None
 
 
-def interval_of(planned: float | None, stamps: Sequence[float] | np.ndarray) -> float | None:
-    """The interval that was `planned`, unless the frames' time `stamps` show that it was not kept. All in seconds.
+def interval_of(planned: float | None, stamps: Mapping[int, float]) -> float | None:
+    """A movie's interval, from what was `planned` and from the time `stamps` of some frames, by index. All in seconds.
 
-    >>> interval_of(60, [0, 60.2, 119.9]), interval_of(60, [0, 95, 190])
+    The stamps overrule a plan that was not kept. A movie whose pace changes, or that has a long pause, has no interval.
+
+    >>> interval_of(60, {0: 0, 1: 60.2, 2: 119.9}), interval_of(60, {0: 0, 1: 95, 2: 190})
     (60, 95.0)
+    >>> interval_of(None, {0: 0, 1: 60, 2: 120, 3: 720, 4: 1320}) is None
+    True
     """
-    measured = typical_step(stamps)
-    if planned and (measured is None or abs(measured - planned) <= JITTER * planned):
+    frames = np.array(sorted(stamps))
+    times = np.array([stamps[frame] for frame in frames], float)
+    steps = np.diff(times) / np.diff(frames)
+    measured = seconds(float(np.median(steps)), "s") if len(steps) else None
+    if measured is None:
         return planned
-    return measured
+    drift = np.abs(times - times[0] - measured * (frames - frames[0])).max()
+    if drift > max(measured / 2, DRIFT * (times[-1] - times[0])):
+        return None
+    return planned if planned and abs(measured - planned) <= JITTER * planned else measured
 
 
 def rounded(value: float) -> float:

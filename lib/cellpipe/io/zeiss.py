@@ -90,4 +90,4 @@ def _facts(metadata: ElementTree.Element) -> Facts:
         planned = units.seconds(span.findtext("Value") or None, span.findtext("DefaultUnitFormat"))
     stamps = [float(offset) for offset in metadata.findtext(f"{dimensions}/T/Positions/List/Offsets", "").split()]
     names = [channel.get("Name", "") for channel in metadata.iterfind(f"{dimensions}/Channels/Channel")]
-    return Facts(sizes, units.interval_of(planned, stamps), names)
+    return Facts(sizes, units.interval_of(planned, dict(enumerate(stamps))), names)
