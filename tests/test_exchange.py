@@ -4,6 +4,7 @@ import csv
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import geff
 import networkx
@@ -16,7 +17,7 @@ from traccuracy.loaders import load_geff_data
 
 from cellpipe import InputError
 from cellpipe.io import Reading, read_sequence, write_sequence
-from cellpipe.link.graph import track_graph
+from cellpipe.model import Correction, Sequence
 from cellpipe.simulate import Simulation, simulate
 from movies import BASE_TRACKS, assert_same, base, random_sequence, save, table, with_division
 from shell import refusal, run, scores
@@ -28,7 +29,7 @@ def links(sequence):
 
 def calibrated(ndim):
     sequence = random_sequence(3, ndim)
-    grid = replace(sequence.grid, spacing=(2.0, 0.5, 0.5)[-ndim:], unit="micrometer")
+    grid = replace(sequence.grid, spacing=(2.0, 0.5, 0.5)[-ndim:], unit="micrometer", interval=90)
     return replace(sequence, objects=replace(sequence.objects, grid=grid))
 
 
@@ -123,52 +124,6 @@ def test_the_table_of_objects():
     assert table(read_sequence("out.csv")) == [(0, 2, False), (0, 5, False), (3, 5, True), (3, 5, True)]
 
 
-POINTS = [(t, 10.5 + 30 * cell, -3.25 + t + 20 * cell) for t in range(1, 6) for cell in (1, 0)]
-
-
-@pytest.mark.parametrize(
-    ("header", "row"),
-    [
-        ("frame,y,x", "{t},{y},{x}"),
-        ("\ufeffsep=;\r\nMy cells\r\n\r\nX (µm);Note;Y (µm);Frame\r", '{xc};"a; b";{yc};{t}\r\n;;;\r'),
-        (" \tArea\tX\tY\tSlice", "1\t5\t{x}\t{y}\t{t}"),
-        (
-            "LABEL,POSITION_X,POSITION_Y,POSITION_Z,POSITION_T,FRAME\nLabel,X,Y,Z,T,Frame\n,(um),(um),(um),(s),",
-            "a,{x},{y},0,9.5,{t}",
-        ),
-        ("index,axis-0,axis-1,axis-2", "0,{t}.0,{y},{x}"),
-        ("label,centroid-0,centroid-1,t", "1,{y},{x},{t}"),
-        ("ImageNumber,Location_Center_X,Location_Center_Y", '{t},"{xc}","{yc}"'),
-    ],
-)
-def test_points_as_they_are_saved(header, row):
-    lines = [row.format(t=t, y=y, x=x, yc=str(y).replace(".", ","), xc=str(x).replace(".", ",")) for t, y, x in POINTS]
-    Path("in.csv").write_bytes("\n".join([header, *lines]).encode())
-    found = track_graph(read_sequence("in.csv")).to_table()
-    assert list(zip(found["frame"], found["y"], found["x"])) == sorted(POINTS, key=lambda point: point[1])
-    assert found["track"].tolist() == [1] * 5 + [2] * 5 and found["row"].tolist() == [2, 4, 6, 8, 10, 1, 3, 5, 7, 9]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("1,2,3\n", "no line names the columns"),
-        ("x,y\n1,2\n", "no column for the time"),
-        ("frame,x,y\n", "no points"),
-        ("frame,x,y\n0,1,2\n1,,2\n", "line 3 has '' as its x"),
-        ("frame;x;y\n0;1.234,5;2\n", "'1.234,5'"),
-        ('frame,x,y\n0,"1,234",2\n', "thousands"),
-        ("frame;x;y\n0;1.234;2,5\n", "thousands"),
-        ("frame,x (px),x (um),y\n", "columns 2 and 3"),
-        ("time,x,y\n0.5,1,1\n1.5,1,1\n1.7,1,1\n2.7,1,1\n", "evenly spaced"),
-    ],
-)
-def test_unclear_points_get_one_line(text, message):
-    Path("in.csv").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_sequence("in.csv")
-
-
 @pytest.mark.parametrize("tracker", ["track-graph", "track-viterbi"])
 @pytest.mark.parametrize("movie", [{}, {"shape": (20, 128, 128), "spacing": (3, 1, 1)}])
 def test_trackers_link_points(tracker, movie):
@@ -184,6 +139,118 @@ def test_trackers_link_points(tracker, movie):
     assert "only points" in refusal(f"{tracker} in.csv -o folder")
 
 
-def test_coinciding_points_and_fractional_times_are_kept():
-    Path("in.csv").write_text("time (s),x,y\n" + "".join(f"{t},1,1\n{t},1,1\n{t},9,9\n" for t in (0.5, 1.0, 2.0, 2.5)))
-    assert read_sequence("in.csv").numbers.tolist() == np.repeat([0, 1, 3, 4], 3).tolist()
+def test_a_calibrated_model_without_its_label_image_gives_pixels_and_microns():
+    write_sequence(sequence := calibrated(3), "in.xml")
+    Path("in.labels.tif").unlink()
+    expected = sequence.to_table()
+    for name in ("out.csv", "out.geff"):
+        write_sequence(read_sequence("in.xml"), name)
+        found = read_sequence(name).to_table()
+        for column in ("z", "x", "z_um", "x_um", "time_min"):
+            np.testing.assert_allclose(np.sort(found[column]), np.sort(expected[column]), atol=1e-3)
+    graph, about = geff.read("out.geff")
+    assert [axis.unit for axis in about.axes] == ["frame", *["micrometer"] * 3] and about.axes[0].scale == 90
+    assert max(x for _, x in graph.nodes(data="x")) == expected["x_um"].max()
+
+
+def test_our_model_has_what_fijis_reader_asks_for():
+    write_sequence(calibrated(2), "out.xml")
+    root = ElementTree.parse("out.xml")
+    for name in ("DetectorSettings", "TrackerSettings", *(f"*/{kind}Analyzers" for kind in ("Spot", "Edge", "Track"))):
+        assert root.find(f"Settings/{name}") is not None
+    assert (root.find("Model").get("timeunits"), root.find(".//ImageData").get("timeinterval")) == ("min", "1.5")
+    assert root.find(".//SpotsInFrame[@frame='4']/Spot").get("POSITION_T") == "6"
+
+
+def test_a_merge_is_refused_unless_the_nodes_are_linked_anew():
+    write_sequence(read_sequence(save("in", base(), BASE_TRACKS)), "in.xml")
+    merge = '<Edge SPOT_SOURCE_ID="4" SPOT_TARGET_ID="7" /></Track>'
+    Path("in.xml").write_text(Path("in.xml").read_text().replace("</Track>", merge, 1))
+    with pytest.raises(InputError, match="node 7 has two predecessors"):
+        read_sequence("in.xml")
+    masks = read_sequence("in.xml", Reading(relinks=True))
+    assert masks.lineage is None and np.array_equal(masks.to_array(), base())
+
+
+def graph_over_base(axes, minutes=1, pixel=1, leave_out=0):
+    """Two tracks with the properties `axes`, and their label image without any calibration."""
+    graph = networkx.DiGraph()
+    for node in range(12 - leave_out):
+        t, cell = divmod(node, 2)
+        place = (t * minutes, (16 + 28 * cell) * pixel, (12 + 28 * cell + t) * pixel)
+        graph.add_node(node, **dict(zip(axes["axis_names"], place)))
+        graph.add_edges_from([(node - 2, node)] if t else [])
+    geff.write(graph, "in.geff", **axes)
+    tifffile.imwrite("labels.tif", base(), metadata={"axes": "TYX"})
+
+
+IN_UNITS = {
+    "axis_names": ["t", "y", "x"],
+    "axis_types": ["time", "space", "space"],
+    "axis_units": ["minute", "micrometer", "micrometer"],
+}
+
+
+@pytest.mark.parametrize("minutes", [0.5, 1, 5])
+def test_a_geff_in_minutes_and_microns_calibrates_its_label_image(minutes):
+    graph_over_base(IN_UNITS, minutes, 0.65)
+    found = read_sequence("in.geff", Reading(labels="labels.tif"))
+    assert table(found) == [(0, 5, False)] * 2
+    assert (found.grid.spacing, found.grid.unit, found.grid.interval) == ((0.65, 0.65), "micrometer", 60 * minutes)
+
+
+def test_a_pixel_size_that_cannot_be_worked_out_is_asked_for():
+    graph_over_base(IN_UNITS, 5, 0.65, leave_out=5)
+    with pytest.raises(InputError, match="label image has no pixel size; give --spacing"):
+        read_sequence("in.geff", Reading(labels="labels.tif"))
+    found = read_sequence("in.geff", Reading(labels="labels.tif", spacing=(650, 650), unit="nanometer"))
+    assert len(links(found)) == 5 and table(found)[:2] == [(0, 2, False), (0, 3, False)]
+
+
+def test_untyped_axes_are_known_by_their_names():
+    graph_over_base({"axis_names": ["time", "pos_y", "pos_x"]})
+    assert table(read_sequence("in.geff", Reading(labels="labels.tif"))) == [(0, 5, False)] * 2
+
+
+def test_axes_of_any_name():
+    graph_over_base({"axis_names": ["a", "b", "c"]})
+    with pytest.raises(InputError, match="--columns"):
+        read_sequence("in.geff")
+    found = read_sequence("in.geff", Reading(columns={"frame": "a", "y": "b", "x": "c"}))
+    assert found.place[0].tolist() == [16, 12] and len(links(found)) == 10
+
+
+def reviewed():
+    sequence = calibrated(2)
+    objects = sequence.objects
+    child = np.flatnonzero(sequence.lineage.parent >= 0)[[2, 9]]
+    lineage = replace(sequence.lineage, columns={"corrected": np.isin(np.arange(len(objects)), child)})
+    chance = np.linspace(0, 1, len(objects), dtype=np.float32)
+    aside = {"candidates": objects.with_columns(cell_chance=chance).select(chance < 0.3)}
+    aside["replaced"] = objects.select(chance > 1)
+    corrections = (Correction("link", 1, (2.5, 3), 2, (2, 3)), Correction("remove", 7, (0, 0)))
+    return Sequence(objects.with_columns(cell_chance=chance), lineage, aside=aside, corrections=corrections)
+
+
+@pytest.mark.parametrize("name", ["out.zarr", "out.tar", "out.geff", "out.xml", "out.tif", "out", "out.csv"])
+def test_corrected_links_and_the_interval_reach_every_format(name):
+    for _ in range(2):
+        write_sequence(sequence := reviewed(), name, force=True)
+    back = read_sequence(name)
+    for column in ("track", "corrected", "time_min", "x_um"):
+        np.testing.assert_allclose(back.to_table()[column], sequence.to_table()[column])
+    assert back.corrections == (() if name == "out.csv" else sequence.corrections)
+
+
+@pytest.mark.parametrize("name", ["out.zarr", "out.tar", "out.geff"])
+def test_masks_aside_travel_with_their_columns(name, monkeypatch):
+    monkeypatch.setattr("cellpipe.model.spool.RUNS_IN_MEMORY", 10)
+    monkeypatch.setattr("cellpipe.model.objects.SPAN_RUNS", 20)
+    monkeypatch.setattr("cellpipe.io.stream.BYTES_IN_MEMORY", 2000)
+    sequence = reviewed()
+    write_sequence(sequence.with_grid(replace(sequence.grid, series="B02")), name)
+    back = read_sequence(name)
+    assert_same(back, sequence)
+    assert back.grid.series == "B02" and back.aside.keys() == sequence.aside.keys()
+    for kind, masks in sequence.aside.items():
+        np.testing.assert_equal((back.aside[kind].runs, back.aside[kind].columns), (masks.runs, masks.columns))

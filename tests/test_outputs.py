@@ -29,7 +29,7 @@ def test_only_force_replaces_and_a_failed_write_keeps_the_old(name):
     assert_same(read_sequence(name), old)
     run(f"convert-tracks in.zarr -o {name} --force")
     assert_same(read_sequence(name), read_sequence("in.zarr"))
-    assert set(listing()) - {"out.labels.tif"} == {"in.zarr", name}
+    assert set(listing()) - {"out.labels.tif", "out.labels.zarr"} == {"in.zarr", name}
 
 
 def test_force_spares_inputs_and_other_peoples_files():
@@ -140,3 +140,70 @@ def test_a_stopped_writer_leaves_the_earlier_output(stop):
 
 def _default_interrupt():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_force_spares_what_another_program_wrote_or_a_user_added_to():
+    save("theirs", base(), BASE_TRACKS)
+    Path("points.csv").write_text("label,frame,y,x,intensity\n1,0,2,3,4\n")
+    write_sequence(random_sequence(0), "noted.csv")
+    Path("noted.csv").write_text(Path("noted.csv").read_text().replace("\n", ",note\n", 1))
+    for name in ("theirs", "points.csv", "noted.csv"):
+        with pytest.raises(InputError, match="does not write"):
+            sequence_writer(name, force=True)
+
+
+def test_an_input_is_safe_from_the_end_of_its_pipe():
+    write_sequence(old := random_sequence(0), "masks")
+    assert "is an input" in refusal("convert-tracks masks --quiet | convert-tracks --quiet | degrade -o masks --force")
+    assert_same(read_sequence("masks"), old)
+
+
+@pytest.mark.parametrize(("output", "given"), [("out", "links"), ("out.labels.tif", "out.xml")])
+def test_an_input_is_safe_where_it_only_points_to(output, given):
+    for name in ("out", "out.xml"):
+        write_sequence(random_sequence(0), name)
+    os.mkdir("links")
+    for file in Path("out").iterdir():
+        Path("links", file.name).symlink_to(file.resolve())
+    with pytest.raises(InputError, match="is an input"):
+        sequence_writer(output, force=True, inputs=[given])
+
+
+@pytest.mark.parametrize("name", ["out", "out.zarr", "."])
+def test_a_folder_that_was_made_ready_is_filled_and_stays(name):
+    Path(name).mkdir(exist_ok=True)
+    Path(name).chmod(0o2770)
+    before = os.stat(name)
+    for seed, frames in ((0, 8), (1, 3)):
+        write_sequence(sequence := random_sequence(seed, frames=frames), name, force=seed == 1)
+        assert_same(read_sequence(name), sequence)
+        assert os.path.samestat(os.stat(name), before) and os.stat(name).st_mode == before.st_mode
+    assert not [file for file in os.listdir(name) if file.startswith(".")]
+
+
+def test_a_folder_that_is_half_filled_is_never_a_shorter_movie(monkeypatch):
+    def rename(*paths, real=os.replace):
+        real(*paths)
+        with pytest.raises(InputError, match="a job is writing it"):
+            read_sequence("out")
+
+    os.mkdir("out")
+    monkeypatch.setattr(os, "replace", rename)
+    write_sequence(sequence := random_sequence(0), "out")
+    assert_same(read_sequence("out"), sequence)
+
+
+@pytest.mark.parametrize("name", ["out.h5", "out.npy", "out.nii.gz", "out.PNG"])
+def test_the_name_of_a_format_that_is_not_written_makes_no_folder(name):
+    with pytest.raises(InputError, match="files are not written"):
+        sequence_writer(name)
+    write_sequence(random_sequence(0), "sigma_0.5")
+    assert listing() == ["sigma_0.5"]
+
+
+def test_a_full_scratch_folder_is_named(monkeypatch):
+    write_sequence(random_sequence(0), "in.tar")
+    monkeypatch.setattr("cellpipe.io.stream.BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda buffering: open("/dev/full", "wb", buffering))  # noqa: SIM115
+    with pytest.raises(InputError, match=r"scratch folder .* No space .* set \$TMPDIR"):
+        read_sequence("in.tar")

@@ -7,7 +7,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.base.parallel import ordered_map
-from cellpipe.io import tiff
+from cellpipe.io import marks, tiff
 from cellpipe.io.faults import blame
 from cellpipe.io.listing import is_tiff as is_tiff
 from cellpipe.io.tree import Tree
@@ -76,3 +76,4 @@ def members(
     if sequence.lineage is not None:
         rows = sequence.lineage.table(sequence.numbers).tolist()
         yield track_file, "".join("{} {} {} {}\n".format(*row) for row in rows).encode()
+        yield from marks.folder_members(sequence)

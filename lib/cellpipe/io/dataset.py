@@ -148,7 +148,7 @@ def dataset_writer(
     folder: str | Path, *, force: bool = False, workers: int = 1
 ) -> Callable[[Sequence, Callable[[int], np.ndarray]], None]:
     """Check the place for 01 and 01_GT in `folder`; return the function that writes a truth and its images there."""
-    images, truth = (Output(Path(folder) / name, _is_simulated, force) for name in ("01", "01_GT"))
+    images, truth = (Output(Path(folder) / name, _is_simulated, force, folder=True) for name in ("01", "01_GT"))
 
     def write(sequence: Sequence, image: Callable[[int], np.ndarray]) -> None:
         sequence = fitted(sequence, ctc.HIGHEST_LABEL, str(folder))

@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import ctc, filenames, listing, micromanager, pictures, tiff_series
+from cellpipe.io import ctc, filenames, listing, marks, micromanager, pictures, tiff_series
 from cellpipe.io.axes import Layout, channel_names, chosen_channel, layout, usable_sizes
 from cellpipe.io.faults import SeriesNeeded, blame
 from cellpipe.io.filenames import Files, Place
@@ -178,6 +178,7 @@ def _frames(tree: Tree, files: Files, reading: Reading) -> Source:
         grid,
         lambda t: [read(t, key)],
         tracks=ctc.read_tracks(tree, first) if reading.masks else None,
+        finish=marks.of_folder(tree),
         is_labelled=picture.notes is not None or first.startswith("man_"),
         channels=names,
         channel=inner.channel if channel is None else channel,

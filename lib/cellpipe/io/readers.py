@@ -4,16 +4,20 @@ import os
 import sys
 import tarfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import ctc, folder, formats, listing, stack, store, stream
+from cellpipe.io import atomic, ctc, edited, folder, formats, listing, stack, store, stored, stream
 from cellpipe.io.arrays import open_array
+from cellpipe.io.edited import ReadMasks
 from cellpipe.io.faults import blame
+from cellpipe.io.geff import find_graph
+from cellpipe.io.graphs import open_graph
 from cellpipe.io.reading import Reading
 from cellpipe.io.recording import source_of
-from cellpipe.io.source import Loaded, Source
+from cellpipe.io.source import Source
 from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
 
@@ -34,6 +38,7 @@ def open_source(movie: Any, reading: Reading = Reading()) -> Source:  # noqa: B0
     """
     is_path = isinstance(movie, str | os.PathLike)
     source = _open(os.fspath(movie), reading) if is_path else open_array(movie, reading)
+    source = edited.with_labels(source, reading, _labels_reader(reading))
     if source.is_points and not reading.masks:
         raise InputError(f"{source.name}: holds points, and no images; give the microscope's frames")
     grid = source.grid
@@ -69,7 +74,7 @@ def _open_path(path: Path, reading: Reading) -> Source:
     if path.name.lower() in ctc.TRACK_FILES:
         raise InputError(f"{path}: lists tracks without their masks; give the folder that it lies in")
     if suffix in TABLES_AND_MODELS:
-        return _open_graph(path, reading)
+        return open_graph(path, reading, _labels_reader(reading))
     if suffix == ".zip":
         from cellpipe.io.archive import open_zip
 
@@ -86,32 +91,24 @@ def _open_path(path: Path, reading: Reading) -> Source:
 
 def _open_tree(tree: Tree, path: Path | None, reading: Reading) -> Source:
     """A folder at `path`, or the content of an archive."""
+    if atomic.FILLING in tree.names:
+        raise InputError(f"{tree.name}: a job is writing it, or was killed while it did; wait, or run that job again")
     if store.is_ours(tree):
-        return store.open_store(tree)
+        return stored.open_store(tree, reading, _labels_reader(reading))
     if not any(root in tree.names for root in stream.ZARR_ROOTS):
         return folder.open_folder(tree, reading, path, _open_path)
-    from cellpipe.io.geff import find_graph
+    with blame(tree.name):
+        graph = find_graph(path) if path and reading.masks else None
+    if graph:
+        return open_graph(graph, reading, _labels_reader(reading))
     from cellpipe.io.ome_zarr import open_zarr
 
-    if path and reading.masks and (graph := find_graph(path)):
-        return _open_graph(graph, reading)
     return open_zarr(path or tree, reading)
 
 
-def _open_graph(path: Path, reading: Reading) -> Source:
-    def read_masks(labels: str | Path) -> Sequence:
-        return read_sequence(labels, replace(reading, labels=None))
-
-    with blame(str(path)):
-        if path.is_dir():
-            from cellpipe.io import geff
-
-            return Loaded.of(str(path), geff.read(path, reading, read_masks))
-        from cellpipe.io import spreadsheet, trackmate
-
-        if path.suffix.lower() == ".xml":
-            return Loaded.of(str(path), trackmate.read(path, reading, read_masks))
-        return Loaded.of(str(path), spreadsheet.read(path, reading.spacing or ()))
+def _labels_reader(reading: Reading) -> ReadMasks:
+    """Reads the label image that goes with a graph, or that takes the place of a result's masks."""
+    return partial(read_sequence, reading=replace(reading, labels=None))
 
 
 def read_sequence(path: Any, reading: Reading = Reading()) -> Sequence:  # noqa: B008

@@ -1,108 +1,191 @@
 """CSV files: points as spreadsheets and detectors save them, and a row for each object of a sequence."""
 
-import csv
 import re
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cellpipe.base.errors import InputError
+from cellpipe.io import point_columns, point_rows, units
 from cellpipe.io.atomic import starts
-from cellpipe.model import Sequence
+from cellpipe.io.edited import ReadMasks
+from cellpipe.io.graph import LINK_COLUMNS, Graph, in_common_unit, significant
+from cellpipe.io.point_columns import Column, named
+from cellpipe.io.reading import Reading
+from cellpipe.io.sheet import Sheet
+from cellpipe.model import Sequence, exports
+from cellpipe.model.lineage import CORRECTED
 
-_TIMES = ("frame", "framenumber", "frameindex", "frameid", "timepoint", "imagenumber", "t", "time", "slice")
-_AROUND_AN_AXIS = "(?:position|pos|centroid|cent(?:er|re)|location(?:center)?|areashapecenter|coord(?:inate)?|axis)?"
-_UNIT = r"\(.*\)|\[.*\]|[ _](?:px|pix|pixels?|[nuµμm\ufffd]m|s|sec|min)$"
+ROWS_AT_ONCE = 1 << 16
+_OUR_HEADER = re.compile(
+    rb"(track|label),frame,(z,)?y,x,(size|row)"
+    rb"(,(parent|id|previous_id|repair|cell_chance|corrected|(division_)?confidence|time_min|speed"
+    rb"|([zyx]|size|speed)_([nucm]?m|scaled|px)([23]|_per_min)?))*\n"
+)
 
 
 def is_ours(path: Path) -> bool:
-    return starts(path, lambda start: re.match(rb"(track|label),frame,(z,)?y,x,", start))
+    """Whether a table has our columns, and none that a user added."""
+    return starts(path, _OUR_HEADER.match)
 
 
 def write(sequence: Sequence, path: Path, workers: int) -> None:
-    """Undefined values are left empty."""
-    table = sequence.to_table()
+    """Undefined values are left empty, and marks are 0 or 1."""
+    order = exports.table_order(sequence)
     with path.open("w", newline="") as file:
-        file.write(",".join(table) + "\n")
-        for start in range(0, len(sequence.objects), 1 << 16):
-            parts = (column[start : start + (1 << 16)] for column in table.values())
-            rows = zip(*(map(str, part.tolist()) for part in parts))
+        file.write(",".join(exports.object_table(sequence, order[:0])) + "\n")
+        for first in range(0, len(order), ROWS_AT_ONCE):
+            table = exports.object_table(sequence, order[first : first + ROWS_AT_ONCE])
+            columns = (column.astype(np.uint8) if column.dtype == bool else column for column in table.values())
+            rows = zip(*(map(str, column.tolist()) for column in columns))
             file.write("".join(",".join(row) + "\n" for row in rows).replace("nan", ""))
 
 
-def read(path: Path, spacing: tuple[float, ...] = ()) -> Sequence:
-    """Points; with their lineage if the file has our columns "id" and "previous_id"."""
-    from cellpipe.io.graph import Graph
+def read(path: Path, reading: Reading, read_masks: ReadMasks) -> Sequence:
+    """Points, with their lineage if the table has one; or that lineage over the masks that --labels names."""
+    sheet, columns = _sheet(path, reading)
+    chosen, physical = _meanings(sheet, columns, reading)
+    used = [column.index for column in chosen.values()]
+    sheet.check_widths(used)
+    others = [column for column in columns if column.index not in used]
+    keep, series = point_rows.one_movie(sheet, others, chosen["frame"], reading)
+    sheet = sheet.where(keep)
 
-    lines = path.read_text("utf-8-sig", "replace").splitlines()
-    start, mark, columns = _header(lines)
-    rows = enumerate(csv.reader(lines[start + 1 :], delimiter=mark), start + 2)
-    cells = [(n, [row[c] if c < len(row) else "" for c in columns.values()]) for n, row in rows if "".join(row).strip()]
-    # TrackMate repeats its header in three more forms.
-    while cells and cells[0][0] < start + 5 and not re.search("[0-9]", "".join(cells[0][1])):
-        del cells[0]
-    _check_commas(cells, mark, sum(axis in columns for axis in "zyx"))
-    table = dict(
-        zip(columns, np.array([_numbers(line, row, columns) for line, row in cells]).reshape(-1, len(columns)).T)
-    )
-    position, edges = np.stack([table[axis] for axis in "zyx" if axis in table], axis=1), None
-    if "previousid" in table:
-        edges = np.stack([table["previousid"], table["id"]], axis=1)[table["previousid"] >= 0].astype(int)
-    return Graph(table.get("id", np.arange(len(cells))).astype(int), table["frame"], position, edges).as_points(spacing)
-
-
-def _header(lines: list[str]) -> tuple[int, str, dict[str, int]]:
-    """The header's line, the separator, and the columns by their meaning."""
-    for number, line in enumerate(islice(lines, 50)):
-        mark = max(",;\t", key=line.count)
-        names = [name.strip().lower() for name in next(csv.reader([line], delimiter=mark), [])]
-        names = [name if (bare := re.sub(_UNIT, "", name).strip()) in names else bare for name in names]
-        if {"y", "x"} <= (columns := _columns([re.sub("[^a-z0-9]", "", name) for name in names])).keys():
-            if "frame" not in columns:
-                raise InputError(f"line {number + 1} names no column for the time; call one 'frame'")
-            return number, mark, columns
-    raise InputError("no line names the columns frame, x and y (and z); add one, and save it as CSV in UTF-8")
+    axes = [axis for axis in "zyx" if axis in chosen]
+    sheet.check_commas(chosen[axis].index for axis in axes)
+    time = sheet.numbers(chosen["frame"].index, "frame")
+    position = np.stack([sheet.numbers(chosen[axis].index, axis) for axis in axes], axis=1)
+    point_rows.check_no_total(sheet, position)
+    graph = Graph(np.arange(len(sheet)), time, position, None, row=np.flatnonzero(keep) + 1)
+    graph = _with_links(replace(graph, optional_links=reading.relinks), sheet, others)
+    graph = _with_time(graph, sheet, chosen["frame"], others)
+    graph = _with_size(graph, sheet, [chosen[axis] for axis in axes], physical)
+    if reading.labels:
+        return _over_masks(graph, read_masks(reading.labels))
+    points = graph.as_points(reading.spacing or (), reading.unit)
+    return points.with_grid(replace(points.grid, series=series))
 
 
-def _columns(names: list[str]) -> dict[str, int]:
-    def named(*patterns: str) -> list[int]:
-        found = ([i for i, name in enumerate(names) if re.fullmatch(pattern, name)] for pattern in patterns)
-        return next(filter(None, found), [])
+def _sheet(path: Path, reading: Reading) -> tuple[Sheet, list[Column]]:
+    """The rows that may be points, and the columns."""
 
-    found = {axis: named(axis, f"{_AROUND_AN_AXIS}{axis}{_AROUND_AN_AXIS}", f"{axis}m") for axis in "zyx"}
-    found["frame"] = named(*_TIMES, "positiont")
-    if not found["x"]:  # scikit-image and napari number their axes, napari's with time first
-        numbered = sorted(named("centroid[0-2]", "axis[0-3]"), key=names.__getitem__)
-        if len(numbered) > 2 and names[numbered[0]] == "axis0" and not found["frame"]:
-            found["frame"] = [numbered.pop(0)]
-        found |= {axis: [column] for axis, column in zip("xyz", reversed(numbered))}
-    elif not found["z"] and found["frame"] != named("slice"):  # ImageJ's hyperstacks
-        found["z"] = named("slice")
-    if "previousid" in names and "id" in names:
-        found |= {name: named(name) for name in ("id", "previousid")}
-    if twice := next((name for name, columns in found.items() if len(columns) > 1), None):
-        raise InputError("columns {} and {} could both be {}; remove one".format(*np.add(found[twice][:2], 1), twice))
-    return {name: columns[0] for name, columns in found.items() if columns}
+    def columns_of(header: list[str]) -> list[Column]:
+        return [Column.of(index, text) for index, text in enumerate(header)]
 
+    def is_header(header: list[str]) -> bool:
+        by_user = point_columns.chosen_by_user(columns_of(header), reading.columns)
+        found = by_user.keys() | point_columns.axis_candidates(columns_of(header)).keys()
+        return by_user.keys() == reading.columns.keys() and {"y", "x"} <= found
 
-def _check_commas(cells: list[tuple[int, list[str]]], mark: str, axes: int) -> None:
-    """A comma in a number is a decimal one, unless it or a point may group thousands."""
-    if commas := [(line, text) for line, row in cells for text in row if "," in text]:
-        grouped = all(re.fullmatch(r"\s*-?[1-9][0-9]{0,2},[0-9]{3}\s*", text) for _, text in commas)
-        if any("." in text for _, row in cells for text in row) or (
-            grouped and mark != ";" and len(commas) < 0.9 * axes * len(cells)
-        ):
-            raise InputError("line {} has {!r}, and thousands may be grouped; save plain numbers".format(*commas[0]))
+    sheet = Sheet.read(path, is_header)
+    if sheet is None and reading.columns:
+        raise InputError(
+            f"no line names the columns {', '.join(reading.columns.values())} with x and y; check --columns"
+        )
+    if sheet is None:
+        raise InputError(
+            "no line names the columns frame, x and y (and z); name yours, as in --columns frame=A,y=B,x=C, "
+            "and save it as CSV in UTF-8"
+        )
+    columns = columns_of(sheet.header)
+    place = [own[0].index for own in point_columns.axis_candidates(columns).values()]
+    place += [column.index for column in point_columns.chosen_by_user(columns, reading.columns).values()]
+    sheet, columns = point_rows.without_repeated_header(sheet, columns, place)
+    return point_rows.without_summary(sheet), columns
 
 
-def _numbers(line: int, row: list[str], columns: dict[str, int]) -> list[float]:
-    values = []
-    for name, text in zip(columns, row):
-        try:
-            values.append(float(text.replace(",", ".").replace("−", "-")))
-        except ValueError:
-            values.append(np.nan)
-        if not abs(values[-1]) < 1e15:
-            raise InputError(f"line {line} has {text[:30]!r} as its {name}; give a plain number, or remove the line")
-    return values
+def _meanings(sheet: Sheet, columns: list[Column], reading: Reading) -> tuple[dict[str, Column], list[Column]]:
+    """The columns of "frame", "z", "y" and "x"; and those with the same axes in a unit of length, if there are any."""
+    chosen = point_columns.chosen_by_user(columns, reading.columns)
+    free = [column for column in columns if column not in chosen.values()]
+    candidates = {axis: own for axis, own in point_columns.axis_candidates(free).items() if axis not in chosen}
+    if {"y", "x"} <= chosen.keys():
+        candidates = {axis: own for axis, own in candidates.items() if axis == "z"}
+    in_pixels = {axis: [column for column in own if not column.is_length] for axis, own in candidates.items()}
+    lengths = {axis: [column for column in own if column.is_length] for axis, own in candidates.items()}
+    physical = []
+    if all(in_pixels.values()):
+        candidates = in_pixels
+        if all(lengths.values()) and not {"z", "y", "x"} & chosen.keys():
+            physical = [lengths[axis][0] for axis in "zyx" if axis in lengths]
+    for axis, own in candidates.items():
+        if len(own) > 1:
+            raise point_columns.both(own, axis)
+        chosen[axis] = own[0]
+
+    if "frame" not in chosen:
+        times = point_columns.time_candidates(free)
+        if not times:
+            raise InputError(
+                f"line {sheet.header_line} names no column for the time; name it with --columns frame=NAME"
+            )
+        # ImageJ calls the images of a plain stack slices, and gives them all the frame 1.
+        varying = (column for column in times if len(set(sheet.texts(column.index))) > 1)
+        chosen["frame"] = next(varying, times[0])
+    slices = [column for column in named(free, "slice") if column != chosen["frame"]]
+    if "z" not in chosen and slices and sheet.texts(slices[0].index) != sheet.texts(chosen["frame"].index):
+        chosen["z"] = slices[0]  # ImageJ's hyperstacks
+        physical = []
+    return chosen, physical
+
+
+def _with_links(graph: Graph, sheet: Sheet, columns: list[Column]) -> Graph:
+    """Add the links of a table in which each row has an id, and names its predecessor's."""
+    own = named(columns, "id")
+    previous = named(columns, "previousid", "parentid")
+    if not (own and previous):
+        return graph
+    is_ours = previous[0].name == "previousid"
+    texts = sheet.texts(own[0].index)
+    if not is_ours and (len(set(texts)) < len(texts) or not all(re.fullmatch(r"[0-9]+(\.0*)?", id_) for id_ in texts)):
+        return graph  # they name tracks, and not points
+    ids = sheet.numbers(own[0].index, "id").astype(np.int64)
+    before = sheet.numbers(previous[0].index, previous[0].header, optional=True)
+    linked = (before > 0) | ((before == 0) & (0 in ids))
+    graph = replace(graph, ids=ids, edges=np.stack([before[linked].astype(np.int64), ids[linked]], axis=1))
+    if not is_ours:
+        return graph
+    links = {}
+    for column in columns:
+        if column.header in LINK_COLUMNS:
+            values = sheet.numbers(column.index, column.header, optional=True)[linked]
+            links[column.header] = values > 0 if column.header == CORRECTED else values
+    labels = [sheet.numbers(column.index, "track").astype(np.int64) for column in named(columns, "track")]
+    return replace(graph, links=links, track=np.maximum(labels[0], 0) if labels else None)
+
+
+def _with_time(graph: Graph, sheet: Sheet, frame: Column, others: list[Column]) -> Graph:
+    """Add the unit of the time column or, if that counts frames, the interval that another column shows."""
+    if frame.seconds:
+        return replace(graph, seconds=frame.seconds, counts_frames=False)
+    graph = replace(graph, counts_frames=frame.name != "time")
+    clocks = [column for column in named(others, "t|time|positiont") if column.seconds]
+    numbers, first_row = np.unique(graph.time, return_index=True)
+    if not clocks or len(numbers) < 2:
+        return graph
+    stamps = sheet.numbers(clocks[0].index, "time", optional=True)[first_row]
+    return replace(graph, seconds=units.seconds(np.median(np.diff(stamps) / np.diff(numbers)), clocks[0].unit))
+
+
+def _with_size(graph: Graph, sheet: Sheet, axes: list[Column], physical: list[Column]) -> Graph:
+    """Add the unit of the axes or, if the table has them both in pixels and in a unit, the pixels' size."""
+    if not physical:
+        position, unit = in_common_unit(graph.position, [column.unit for column in axes])
+        return replace(graph, position=position, unit=unit, physical=unit is not None)
+    lengths = np.stack([sheet.numbers(column.index, column.header) for column in physical], axis=1)
+    lengths, unit = in_common_unit(lengths, [column.unit for column in physical])
+    extent = np.ptp(graph.position, axis=0) if len(sheet) else np.zeros(len(axes))
+    if not extent[-2:].all():
+        return graph
+    sides = np.ptp(lengths, axis=0)[extent > 0] / extent[extent > 0]
+    return replace(graph, spacing=tuple(map(significant, sides)), unit=unit) if sides.all() else graph
+
+
+def _over_masks(graph: Graph, masks: Sequence) -> Sequence:
+    """A table's frames are the masks' by number, or else all of them in order."""
+    numbers = masks.grid.numbers
+    if graph.counts_frames and np.isin(graph.time, numbers).all():
+        seconds = graph.seconds and graph.seconds * numbers.step
+        return replace(graph, time=(graph.time - numbers.start) / numbers.step, seconds=seconds).over(masks)
+    return replace(graph, counts_frames=False).over(masks)

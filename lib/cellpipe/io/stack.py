@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 
 from cellpipe.base.parallel import ordered_map
-from cellpipe.io import provenance, tiff, tiff_series
+from cellpipe.io import marks, provenance, tiff, tiff_series
 from cellpipe.io.axes import Layout
 from cellpipe.io.reading import Reading
 from cellpipe.io.source import Source
@@ -48,7 +48,8 @@ def open_ours(path: Path) -> Source:
         return [recording.read((t, *index[1:]) if grid.frames > 1 else tuple(index)).reshape(grid.shape)]
 
     tracks = np.array(record["tracks"], np.int64).reshape(-1, 4) if record["tracked"] else None
-    return Source(str(path), grid, slabs, tracks=tracks, history=tuple(record["history"]), ours=True)
+    history = tuple(record["history"])
+    return Source(str(path), grid, slabs, tracks=tracks, history=history, ours=True, finish=marks.of_record(record))
 
 
 def _as_ome(grid: Grid, size: int) -> dict[str, Any]:
@@ -68,7 +69,7 @@ def write(sequence: Sequence, path: Path, workers: int, imagej: bool = False) ->
     grid = sequence.grid
     wide = np.float32 if imagej else np.uint32
     labels = sequence.labels.astype(np.uint16 if sequence.labels.max(initial=0) < 2**16 else wide)
-    record = provenance.record(sequence)
+    record = provenance.record(sequence) | marks.record(sequence)
     if sequence.lineage is not None:
         record["tracks"] = sequence.lineage.table(sequence.numbers).tolist()
 

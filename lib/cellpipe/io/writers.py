@@ -8,31 +8,52 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import ctc, spreadsheet, stack, store, stream
-from cellpipe.io.atomic import STANDARD_OUTPUT, Output, staged, starts, write_tree
+from cellpipe.io import ctc, geff, marks, spreadsheet, stack, store, stream, tiff
+from cellpipe.io.atomic import STANDARD_OUTPUT, Output, contents, staged, starts, write_tree
+from cellpipe.io.inputs import fingerprints
 from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
 
-_IN_A_RESULT = re.compile(r"mask[0-9]+\.tif|res_track\.txt|(SEG|DET|TRA)_log\.txt|\._.*|\.DS_Store|Thumbs\.db")
+HIGHEST_FLOAT_LABEL = 2**24  # ImageJ holds large labels as 32-bit floats
+_OF_A_FILE_BROWSER = re.compile(r"\._.*|\.DS_Store|Thumbs\.db")
+_MASK = re.compile(r"mask[0-9]+\.tif")
+_BESIDE_THE_MASKS = {"res_track.txt", marks.FOLDER_FILE, "SEG_log.txt", "DET_log.txt", "TRA_log.txt"}
+_IN_A_STORE = {"zarr.json", "0", "tracks.geff", "aside", "nodes", "edges", "manifest"}
+_OTHER_FORMATS = re.compile(
+    r"\.(h5|hdf5?|he5|h5ad|nc|ims|n5|np[yz]|pkl|pickle|mat|rds|parquet|feather|arrow|db|sqlite|graphml|nwk|mastodon"
+    r"|nii|nrrd|mh[ad]|mrc|nd2|czi|lif|stk|btf|ome|png|jpe?g|gif|bmp|webp|svg|pdf|avi|mp4|mov|mkv|webm"
+    r"|gz|tgz|bz2|xz|zst|zip|7z|html?|txt|md|log|tsv|xlsx?|ods|jsonl?|toml|ya?ml|py|sh|ipynb)"
+)
+"""The endings of files that we do not write. A user who names one does not want a CTC folder of that name."""
+
+Write = Callable[[Sequence, Path, int], None]
+
+
+def _own_files(folder: Path) -> list[Path]:
+    return [path for path in contents(folder) if not _OF_A_FILE_BROWSER.fullmatch(path.name)]
 
 
 def _is_result(path: Path) -> bool:
-    return path.is_dir() and all(_IN_A_RESULT.fullmatch(file.name) and file.is_file() for file in path.iterdir())
+    """Whether a folder holds only masks that we wrote, and what belongs to them."""
+    if not path.is_dir():
+        return False
+    files = _own_files(path)
+    masks = [file for file in files if _MASK.fullmatch(file.name)]
+    if not all(file.name in _BESIDE_THE_MASKS for file in set(files) - set(masks)):
+        return False
+    signature = tiff.SOFTWARE.encode()
+    return bool(masks or not files) and all(starts(file, lambda start: signature in start) for file in masks)
 
 
 def _is_store(path: Path) -> bool:
-    parts = {"zarr.json", "0", "tracks.geff", "nodes", "edges", "manifest", ".DS_Store"}
-    if not (path.is_dir() and set((tree := Tree.of_folder(path)).names) <= parts):
+    if not (path.is_dir() and {file.name for file in _own_files(path)} <= _IN_A_STORE):
         return False
-    return store.is_ours(tree) or store.is_ours(tree, "cellpipe_points")
+    tree = Tree.of_folder(path)
+    return any(store.is_ours(tree, key) for key in (store.STORE, store.GRAPH_OF_POINTS, store.GRAPH_OF_STORE))
 
 
 def _is_stack(path: Path) -> bool:
     return path.is_file() and stack.is_ours(path)
-
-
-def _is_stream(path: Path) -> bool:
-    return starts(path, lambda start: start[257:262] == b"ustar" and b'"cellpipe": {' in start)
 
 
 def _write_stream(sequence: Sequence, path: Path, workers: int) -> None:
@@ -40,52 +61,81 @@ def _write_stream(sequence: Sequence, path: Path, workers: int) -> None:
         stream.write(store.members(sequence, workers), file)
 
 
-def _write_store(sequence: Sequence, path: Path, workers: int, graph: str = store.GEFF) -> None:
-    write_tree(store.members(sequence, workers, graph), path)
+def _write_store(sequence: Sequence, path: Path, workers: int, always_graph: bool = False) -> None:
+    write_tree(store.members(sequence, workers, always_graph), path)
 
 
 def _write_result(sequence: Sequence, path: Path, workers: int) -> None:
     write_tree(ctc.members(sequence, workers), path)
 
 
-class _Format(NamedTuple):
-    write: Callable[[Sequence, Path, int], None]
+class _Part(NamedTuple):
+    """A file or a folder of an output: how to write it, and how to tell that we wrote the one that is there."""
+
+    write: Write
     replaceable: Callable[[Path], bool]
+    is_folder: bool = False
     highest_label: int = store.HIGHEST_LABEL
     takes_points: bool = False
 
 
-_FOLDER = _Format(_write_result, _is_result, ctc.HIGHEST_LABEL)
-_FORMATS = {
-    ".zarr": _Format(_write_store, _is_store),
-    ".geff": _Format(partial(_write_store, graph=""), _is_store, takes_points=True),
-    ".tar": _Format(_write_stream, _is_stream, takes_points=True),
-    ".tif": _Format(stack.write, _is_stack),
-    ".tiff": _Format(stack.write, _is_stack),
-    ".csv": _Format(spreadsheet.write, spreadsheet.is_ours, 2**63 - 1, takes_points=True),
-    ".xml": _Format(partial(stack.write, imagej=True), _is_stack, 2**24),  # its label image; see `_parts`
+_CTC_FOLDER = _Part(_write_result, _is_result, is_folder=True, highest_label=ctc.HIGHEST_LABEL)
+_ONE_PART = {
+    ".zarr": _Part(_write_store, _is_store, is_folder=True),
+    ".tar": _Part(_write_stream, stream.is_ours, takes_points=True),
+    ".tif": _Part(stack.write, _is_stack),
+    ".tiff": _Part(stack.write, _is_stack),
+    ".csv": _Part(spreadsheet.write, spreadsheet.is_ours, highest_label=2**63 - 1, takes_points=True),
 }
-_NOT_WRITTEN = (".gz", ".zip", ".html", ".txt", ".tsv", ".xlsx", ".json")
 
 
-def _parts(path: Path, suffix: str) -> dict[Path, _Format]:
-    """The files that make up an output. A TrackMate model has its label image beside it."""
-    if suffix != ".xml":
-        return {path: _FORMATS.get(suffix, _FOLDER)}
-    from cellpipe.io import trackmate
+def _geff_parts(path: Path) -> dict[Path, _Part]:
+    labels = geff.labels_beside(path)
 
-    labels = trackmate.labels_beside(path)
+    def write_graph(sequence: Sequence, place: Path, workers: int) -> None:
+        write_tree(store.graph_members(sequence, labels.name), place)
+
+    return {
+        path: _Part(write_graph, _is_store, is_folder=True, takes_points=True),
+        labels: _Part(partial(_write_store, always_graph=True), _is_store, is_folder=True),
+    }
+
+
+def _trackmate_parts(path: Path) -> dict[Path, _Part]:
+    from cellpipe.io import trackmate_writer
+
+    labels = trackmate_writer.labels_beside(path)
 
     def write_model(sequence: Sequence, place: Path, workers: int) -> None:
-        with place.open("w", encoding="utf-8") as file:
-            file.writelines(f"{line}\n" for line in trackmate.lines(sequence, labels.name))
+        trackmate_writer.write(sequence, place, labels.name)
 
-    return {path: _Format(write_model, trackmate.is_ours), labels: _FORMATS[suffix]}
+    return {
+        path: _Part(write_model, trackmate_writer.is_ours),
+        labels: _Part(partial(stack.write, imagej=True), _is_stack, highest_label=HIGHEST_FLOAT_LABEL),
+    }
+
+
+_WITH_LABELS_BESIDE = {".geff": _geff_parts, ".xml": _trackmate_parts}
+_SUFFIXES = (*_ONE_PART, *_WITH_LABELS_BESIDE)
+
+
+def _parts(path: Path) -> dict[Path, _Part]:
+    """The files and folders that make up an output, the named one first."""
+    suffix = path.suffix.lower()
+    if _OTHER_FORMATS.fullmatch(suffix):
+        raise InputError(
+            f"{path}: {suffix} files are not written; end the name in {', '.join(_SUFFIXES)}, "
+            "or in none of these for a CTC folder"
+        )
+    if suffix in _WITH_LABELS_BESIDE:
+        return _WITH_LABELS_BESIDE[suffix](path)
+    return {path: _ONE_PART.get(suffix, _CTC_FOLDER)}
 
 
 def names_a_folder(target: str) -> bool:
     """Whether an output's name selects no particular format."""
-    return target not in STANDARD_OUTPUT and Path(target).suffix.lower() not in (*_FORMATS, *_NOT_WRITTEN)
+    suffix = Path(target).suffix.lower()
+    return target not in STANDARD_OUTPUT and suffix not in _SUFFIXES and not _OTHER_FORMATS.fullmatch(suffix)
 
 
 def fitted(sequence: Sequence, highest: int, name: str) -> Sequence:
@@ -93,7 +143,7 @@ def fitted(sequence: Sequence, highest: int, name: str) -> Sequence:
     sequence = sequence.within(highest)
     if (count := sequence.labels.max(initial=0)) > highest:
         what = "objects in a frame" if sequence.lineage is None else "tracks"
-        raise InputError(f"{name}: a CTC folder holds {highest:,} {what} at most, not {count:,}; write a .zarr store")
+        raise InputError(f"{name}: this format holds {highest:,} {what} at most, not {count:,}; write a .zarr store")
     return sequence
 
 
@@ -102,34 +152,45 @@ def sequence_writer(
 ) -> Callable[[Sequence], Sequence]:
     """Check an output now, before the work, and return the function that writes it.
 
-    That function returns what it wrote: labels too large for the format are renumbered. "-" is standard output.
+    Parameters
+    ----------
+    target
+        A name as for `write_sequence`, or "-" for standard output.
+    force
+        Whether to replace an earlier output of ours.
+    inputs
+        Paths that must not be replaced, here or further down a pipe.
+
+    Returns
+    -------
+    write
+        Takes the sequence, and returns what it wrote: labels too large for the format are renumbered.
     """
+    inputs = tuple(inputs)
     if str(target) in STANDARD_OUTPUT:
         if sys.stdout is None or sys.stdout.isatty():
             raise InputError("the output is binary: name one with -o, or pipe it into another command")
-
-        def pipe(sequence: Sequence) -> Sequence:
-            sequence = sequence.within(store.HIGHEST_LABEL)
-            stream.write(store.members(sequence, workers), sys.stdout.buffer)
-            return sequence
-
-        return pipe
-    suffix, inputs = Path(target).suffix.lower(), tuple(inputs)
-    if suffix in _NOT_WRITTEN:
-        raise InputError(f"{target}: {suffix} files are not written; name a CTC folder or {', '.join(_FORMATS)}")
-    parts = _parts(Path(target), suffix)
-    outputs = [Output(path, kind.replaceable, force, inputs) for path, kind in parts.items()]
+        return partial(_pipe, inputs=inputs, workers=workers)
+    parts = _parts(Path(target))
+    outputs = [Output(path, part.replaceable, force, inputs, part.is_folder) for path, part in parts.items()]
 
     def save(sequence: Sequence) -> Sequence:
-        if sequence.is_points and not all(kind.takes_points for kind in parts.values()):
+        wanted = [output for output in outputs if parts[output.path].takes_points or not sequence.is_points]
+        if not wanted:
             raise InputError(f"{target}: would hold masks, but the input has only points; name a .csv or a .geff")
-        sequence = fitted(sequence, min(kind.highest_label for kind in parts.values()), str(target))
-        with staged(*outputs) as paths:
-            for kind, path in zip(parts.values(), paths):
-                kind.write(sequence, path, workers)
+        sequence = fitted(sequence, min(part.highest_label for part in parts.values()), str(target))
+        with staged(*wanted) as paths:
+            for output, path in zip(wanted, paths):
+                parts[output.path].write(sequence, path, workers)
         return sequence
 
     return save
+
+
+def _pipe(sequence: Sequence, inputs: tuple[str, ...], workers: int) -> Sequence:
+    sequence = sequence.within(store.HIGHEST_LABEL)
+    stream.write(store.members(sequence, workers), sys.stdout.buffer, fingerprints(inputs))
+    return sequence
 
 
 def write_sequence(sequence: Sequence, target: str | Path, *, force: bool = False, workers: int = 1) -> None:

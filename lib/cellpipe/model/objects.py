@@ -14,6 +14,7 @@ from cellpipe.model.runs import BEYOND, Runs, coordinates, encode, paint
 
 MOTION = "to_previous"  # a column: the predicted step, in voxels, from an object to its predecessor
 CELL_CHANCE = "cell_chance"  # a column of float32: the chance that a mask is a cell
+TOUCHED = "touched"  # a column of booleans, never stored: a person has just edited this mask or its links (`edits`)
 POINT = "point"  # a column: the given position of an object that only stands for a point (`points`)
 ROW = "row"  # a column: that point's place in its file, from 1
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cellpipe.base.errors import InputError
+from cellpipe.base.groups import distinct, find, take
 from cellpipe.model import exports, spool
 from cellpipe.model.corrections import Correction
 from cellpipe.model.frames import Frames
@@ -148,6 +149,25 @@ class Sequence:
         elapsed = (self.objects.frame[ids] - self.objects.frame[parent]) * self.grid.numbers.step
         return np.where(parent >= 0, way / np.maximum(elapsed, 1), np.nan)
 
+    def labelled(self, frame: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """The object that has each `label` in the `frame` with that index, or -1."""
+        values = distinct(self.labels)
+        own_key = self.objects.frame * len(values) + find(values, self.labels)
+        order = np.argsort(own_key)
+        value = find(values, label.astype(np.int64))
+        return np.where(value < 0, -1, take(order, find(own_key[order], frame * len(values) + value)))
+
+    def named_by(self, number: int, place: tuple[float, ...]) -> int:
+        """The mask under a `place`, in pixels, of the frame with this `number`, or the nearest point; else -1."""
+        t = self.grid.numbers.index(number)
+        first, stop = self.objects.bounds[t : t + 2].tolist()
+        if first == stop:
+            return -1
+        if self.is_points:
+            return first + int(np.argmin(np.linalg.norm((self.place[first:stop] - place) * self.grid.aspect, axis=1)))
+        (own,) = self.objects.in_frame(t).under(np.zeros(1), np.array([place])).tolist()
+        return -1 if own < 0 else first + own
+
     # For other programs
 
     @property
@@ -262,18 +282,12 @@ class Sequence:
 
     def _corrections_without(self, marked: np.ndarray) -> tuple[Correction, ...]:
         """The corrections that name none of the `marked` objects."""
-        return tuple(each for each in self.corrections if not any(self._names(marked, *end) for end in each.ends))
 
-    def _names(self, marked: np.ndarray, number: int, place: tuple[float, ...]) -> bool:
-        """Whether a place in the frame with this `number` lies on a `marked` object, or is nearest to such a point."""
-        t = self.grid.numbers.index(number)
-        own = slice(*self.objects.bounds[t : t + 2])
-        if not marked[own].any():
-            return False
-        if self.is_points:
-            return bool(marked[own][np.argmin(np.linalg.norm(self.place[own] - place, axis=1))])
-        (found,) = self.objects.in_frame(t).under(np.zeros(1), np.array([place]))
-        return bool(found >= 0 and marked[own][found])
+        def names_one(correction: Correction) -> bool:
+            found = np.array([self.named_by(*end) for end in correction.ends])
+            return bool(marked[found[found >= 0]].any())
+
+        return tuple(correction for correction in self.corrections if not names_one(correction))
 
 
 def _in_batches(grid: Grid, images: Iterable[Runs]) -> Iterator[tuple[Runs, np.ndarray]]:
