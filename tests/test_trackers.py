@@ -11,8 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import movies
 from cellpipe.fit.costs.descent import averaged
 from cellpipe.io import read_sequence
-from cellpipe.link.graph import Settings, matching, track_graph
-from cellpipe.link.graph.learned import network
+from cellpipe.link.graph import Settings, matching, network, track_graph
 from cellpipe.link.graph.paper.tracklets import phase_shifts
 from cellpipe.link.overlap import track_overlap
 from cellpipe.link.viterbi import track_viterbi
@@ -240,5 +239,5 @@ def test_averaged_networks_give_the_mean_of_their_answers():
     rng = np.random.default_rng(0)
     networks = [[rng.normal(0, 0.3, shape).astype(np.float32) for shape in ((6, 7), (8, 4), (5, 2))] for _ in range(3)]
     features = rng.normal(size=(20, 5)).astype(np.float32)
-    mean = np.mean([network.run(layers, features) for layers in networks], axis=0)
-    np.testing.assert_allclose(network.run(averaged(networks), features), mean, atol=1e-5)
+    mean = np.mean([network.forward(layers, features) for layers in networks], axis=0)
+    np.testing.assert_allclose(network.forward(averaged(networks), features), mean, atol=1e-5)

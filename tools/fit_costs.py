@@ -33,15 +33,6 @@ class Options(Reads):
     seed: int = option(0, "of the random choices", "N", type=number(int, 0))
 
 
-def _is_model(path: Path) -> bool:
-    from zipfile import ZipFile, is_zipfile
-
-    if not (path.is_file() and is_zipfile(path)):
-        return False
-    with ZipFile(path) as archive:
-        return "cellpipe_costs.npy" in archive.namelist()
-
-
 def _annotated(options: Options) -> Iterator[Any]:
     from cellpipe.io.dataset import read_annotated
 
@@ -66,23 +57,19 @@ def _classifiers(options: Options) -> str:
 def run(options: Options) -> str:
     if options.viterbi:
         return _classifiers(options)
-    from cellpipe.fit.costs.examples import examples_from
-    from cellpipe.fit.costs.fit import fit
+    from cellpipe.fit.costs.fit import fit_costs
     from cellpipe.io.atomic import Output
-    from cellpipe.link.graph import CostModel
+    from cellpipe.link.graph.costs import is_cost_model
 
     if options.output is None or options.output == "-":
         raise InputError("the model needs a file; name it with -o")
     if not (options.inputs or options.simulated):
         raise InputError("there is nothing to fit on; name a truth, or allow --simulated movies")
-    output = Output(Path(options.output), _is_model, options.force, tuple(options.inputs))
-    options.progress("making examples")
-    examples = examples_from(_annotated(options), options.simulated, options.seed, options.cores)
-    networks = fit(examples, options.seed, options.cores, lambda name: options.progress(f"fitting {name}"))
+    output = Output(Path(options.output), is_cost_model, options.force, tuple(options.inputs))
     names = ["/".join(Path(path).parts[-2:]) for path in options.inputs]
-    model = CostModel(networks, ", ".join([*names, f"{options.simulated} simulated movies"]))
+    model = fit_costs(_annotated(options), options.simulated, options.seed, options.cores, names, options.progress)
     output.write(model.to_bytes())
-    return f"fitted on {len(examples)} examples with {sum(len(example.masks) for example in examples)} masks"
+    return f"fitted {len(model.networks)} networks on {model.fitted_on}"
 
 
 main = main_for(Options, run)

@@ -35,4 +35,6 @@ def track_overlap(sequence: Sequence, min_overlap: float = 0.0) -> Sequence:
     link = link[rank(source[link], -shared[link]) < 2]
     parent = np.full(len(objects), -1)
     parent[target[link]] = source[link]
-    return Sequence(objects, Lineage.from_parents(parent, objects.frame), history=sequence.history)
+    return Sequence(
+        objects, Lineage.from_parents(parent, objects.frame), history=sequence.history, aside=sequence.aside
+    )

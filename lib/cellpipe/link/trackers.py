@@ -81,7 +81,7 @@ def _graph() -> Method:
         timed_solver = Solver(solver, time_limit)
         tracked = track_graph(job.masks, settings, costs, job.image, timed_solver, job.workers)
         if timed_solver.timed_out:
-            job.warn(f"the solver reached its time limit of {time_limit:g} s; the result is its best valid one")
+            job.warn(f"the solver reached its time limit of {time_limit:g} s; the rest was linked greedily")
         return tracked
 
     def starting_point(settings: Settings, masks: Sequence) -> Settings:

@@ -6,11 +6,15 @@ from enum import IntFlag
 import numpy as np
 
 from cellpipe.base.groups import best, heads, take
-from cellpipe.model import Objects, Runs
+from cellpipe.model import Lineage, Objects, Runs, Sequence
+from cellpipe.model.runs import overlaps
+from cellpipe.model.sequence import CANDIDATES, REPLACED
+
+REPAIR = "repair"  # an object column of `Repair` bits
 
 
 class Repair(IntFlag):
-    """The bits of the objects' "repair" column."""
+    """What has been done to a mask since it left the segmenter."""
 
     MERGED = 1
     SPLIT = 2
@@ -18,55 +22,145 @@ class Repair(IntFlag):
 
 
 def repairs(objects: Objects) -> np.ndarray:
-    return objects.columns.get("repair", np.zeros(len(objects), np.uint8))
+    """Each object's `Repair` bits."""
+    return objects.columns.get(REPAIR, np.zeros(len(objects), np.uint8))
 
 
 def count_repairs(result: Objects, given: Objects) -> dict[str, int]:
-    """How many of a result's masks were merged from fragments, split off clumps and added; and the dropped ones."""
+    """How many of a result's masks are merged from fragments, split off clumps and added; and the dropped ones."""
     counts = {str(kind.name).lower(): int(np.count_nonzero(repairs(result) & kind.value)) for kind in Repair}
-    one_pixel = given.runs.start[heads(np.maximum.accumulate(given.runs.owner))]
-    return counts | {"dropped": int(np.count_nonzero(result.at(one_pixel) < 0))}
+    return counts | {"dropped": int(np.count_nonzero(_holders(given, result) < 0))}
 
 
 def tracker_columns(given: Objects, result: Objects) -> dict[str, np.ndarray]:
-    """A tracker's repair marks, and the `given` columns if they still hold."""
-    unchanged = len(result) == len(given) and not repairs(result).any()
-    return (given.columns if unchanged else {}) | {"repair": repairs(result)}
+    """The columns for a tracker's `result`, which bears the marks of that tracker's repairs alone.
+
+    They are those marks on top of the ones that the `given` masks had, and the other given columns if these still hold.
+    """
+    marks = repairs(result).copy()
+    unchanged = len(result) == len(given) and not marks.any()
+    earlier = repairs(given)
+    if earlier.any():
+        marked, holder, _ = overlaps(given.runs.rows(earlier[given.runs.owner] > 0), result.runs)
+        np.bitwise_or.at(marks, holder, earlier[marked].astype(np.uint8))
+    return (given.columns if unchanged else {}) | {REPAIR: marks}
+
+
+def repaired_sequence(given: Sequence, objects: Objects, lineage: Lineage) -> Sequence:
+    """A tracker's result, with the record of its repairs added to that of any tracker before it.
+
+    Parameters
+    ----------
+    given
+        The tracker's input.
+    objects
+        The repaired masks, with the marks of this tracker's repairs alone.
+
+    Returns
+    -------
+    Sequence
+        On the input's grid. Its masks aside are those that repairs replaced, as they first were, and the candidates
+        that no mask covers now.
+
+    Examples
+    --------
+    >>> given = Sequence.from_array(np.array([[[1, 2, 0, 3]]]))
+    >>> merged, _ = merge(given.objects, np.array([0, 0, 1]))
+    >>> result = repaired_sequence(given, merged, Lineage.from_parents(np.array([-1, -1]), merged.frame))
+    >>> result.objects.area, result.aside["replaced"].area
+    (array([2, 1]), array([1, 1]))
+    """
+    grid = given.grid
+    aside = {name: replace(masks, grid=grid) for name, masks in given.aside.items()}
+    if CANDIDATES in aside:
+        aside[CANDIDATES] = _clear_of(aside[CANDIDATES], objects)
+
+    holder = _holders(given.objects, objects)
+    changed = take(repairs(objects) > 0, holder, True)
+    if changed.any():
+        replaced = Objects(grid, given.objects.select(changed).runs)
+        aside[REPLACED] = _joined(aside[REPLACED], replaced) if REPLACED in aside else replaced
+
+    objects = Objects(grid, objects.runs, tracker_columns(given.objects, objects))
+    return Sequence(objects, lineage, history=given.history, aside=aside)
+
+
+def _holders(given: Objects, result: Objects) -> np.ndarray:
+    """The result's object on each given object's first pixel, or -1."""
+    first_run = heads(np.maximum.accumulate(given.runs.owner))
+    return result.at(given.runs.start[first_run])
+
+
+def _clear_of(masks: Objects, others: Objects) -> Objects:
+    """The masks that share no pixel with the others."""
+    covered, _, _ = overlaps(masks.runs, others.runs)
+    return masks.select(np.bincount(covered, minlength=len(masks)) == 0)
+
+
+def _joined(earlier: Objects, later: Objects) -> Objects:
+    """The earlier masks, and the later ones that are clear of them."""
+    more = _clear_of(later, earlier).runs
+    more = more._replace(owner=more.owner + len(earlier))
+    return Objects.from_runs(earlier.grid, Runs.concatenate([earlier.runs, more]))[0]
 
 
 def _inherit(new: Objects, old: Objects, origin: np.ndarray, changed: np.ndarray, how: Repair) -> Objects:
+    """The new objects with the columns of their `origin` among the old, and the `changed` ones marked."""
     columns = {name: column[origin] for name, column in old.columns.items()}
-    before = np.where(changed & (how == Repair.ADDED), 0, repairs(old)[origin])
-    return replace(new, columns=columns | {"repair": (before | changed * int(how)).astype(np.uint8)})
+    marks = repairs(old)[origin].astype(np.uint8)
+    if how == Repair.ADDED:
+        marks[changed] = 0  # an added mask only borrows from its origin, and shares no history with it
+    marks[changed] |= how.value
+    return replace(new, columns=columns | {REPAIR: marks})
 
 
 def merge(objects: Objects, group: np.ndarray) -> tuple[Objects, np.ndarray]:
-    """Unite the objects of each group, a small whole number, which must lie in one frame.
+    """Unite the objects of each group. A union inherits the columns of its largest part.
 
-    Also returns where each object went. A union inherits the columns of its largest part.
+    Parameters
+    ----------
+    group
+        A small whole number for each object. The objects of a group must lie in one frame.
+
+    Returns
+    -------
+    The new objects, and where each old one went.
     """
     runs = objects.runs._replace(owner=group[objects.runs.owner]).coalesced(objects.grid.shape[-1])
-    merged, groups = Objects.from_runs(objects.grid, runs)
-    place = np.zeros(int(group.max(initial=0)) + 1, int)
-    place[groups] = np.arange(len(groups))
-    went = place[group]
-    origin = best(went, objects.area, len(merged))
-    return _inherit(merged, objects, origin, np.bincount(went) > 1, Repair.MERGED), went
+    merged, group_of_merged = Objects.from_runs(objects.grid, runs)
+    index_of_group = np.zeros(int(group.max(initial=0)) + 1, int)
+    index_of_group[group_of_merged] = np.arange(len(merged))
+    went = index_of_group[group]
+    largest_part = best(went, objects.area, len(merged))
+    return _inherit(merged, objects, largest_part, np.bincount(went) > 1, Repair.MERGED), went
 
 
 def substitute(
     objects: Objects, removed: np.ndarray, added: Runs, origin: np.ndarray, how: Repair
 ) -> tuple[Objects, np.ndarray]:
-    """Drop the objects `removed` and add one for each owner of `added`, with the columns of its `origin`.
+    """Drop some objects and add others.
 
-    Also returns what each object was: an old index, or ``len(objects)`` plus an owner of `added`.
+    Parameters
+    ----------
+    removed
+        Indices of the objects to drop.
+    added
+        The runs of the new masks, which must be clear of those that stay.
+    origin
+        For each owner of `added`, the object whose columns it gets.
+    how
+        The mark of the new masks.
+
+    Returns
+    -------
+    The new objects, and what each was: an old index, or ``len(objects)`` plus an owner of `added`.
     """
-    keep = np.ones(len(objects), bool)
+    size = len(objects)
+    keep = np.ones(size, bool)
     keep[removed] = False
-    added = added._replace(owner=(added.owner + len(objects)).astype(np.int32))
-    runs = Runs.concatenate([objects.runs.rows(keep[objects.runs.owner]), added])
-    new, was = Objects.from_runs(objects.grid, runs)
-    fresh = was >= len(objects)
-    return _inherit(
-        new, objects, np.where(fresh, take(origin, np.maximum(was - len(objects), -1)), was), fresh, how
-    ), was
+    added = added._replace(owner=(added.owner + size).astype(np.int32))
+    new, was = Objects.from_runs(objects.grid, Runs.concatenate([objects.runs.rows(keep[objects.runs.owner]), added]))
+    fresh = was >= size
+    model = was.copy()
+    model[fresh] = origin[was[fresh] - size]
+    return _inherit(new, objects, model, fresh, how), was

@@ -52,7 +52,7 @@ def each_mask(objects: Objects, ids: np.ndarray) -> list[np.ndarray]:
 def measuring_grid(objects: Objects) -> Grid:
     """The grid to measure on. A 3D movie without a spacing gets the z spacing that makes its typical cell round."""
     grid = objects.grid
-    if grid.ndim == 2 or grid.unit or set(grid.spacing) != {1} or not len(objects):
+    if grid.ndim == 2 or grid.spacing_known or not len(objects):
         return grid
     depth, height, width = np.sqrt(np.median(np.einsum("nii->ni", objects.covariance), axis=0))
     ratio = np.sqrt(height * width) / depth

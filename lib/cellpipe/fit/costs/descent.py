@@ -4,12 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from cellpipe.link.graph.learned.network import chance, run
+from cellpipe.link.graph.network import chance, forward
 
-BATCH = 256
-ROUNDS = 4
-RATE = 4e-3
-DECAY = 0.5
+BATCH = 256  # rows in a step
+ROUNDS = 4  # how often the rows' errors are measured anew
+RATE = 4e-3  # the learning rate at its peak; it then falls to 0
+WARM_UP = 100  # steps to that peak
+DECAY = 0.5  # of the weights, in learning rates a step
+MEAN_RATE = 0.1  # Adam's 1 - beta1
+SQUARE_RATE = 0.003  # Adam's 1 - beta2
+LEAST_PRIORITY = 0.03  # of a row that is answered right, against about 1 for a wrong one
 DROPOUT = 0.1  # the share of features hidden from each row
 
 
@@ -17,14 +21,14 @@ def fit_network(
     features: np.ndarray,
     answers: np.ndarray,
     hidden: tuple[int, ...],
-    blur: float,
+    noise_level: float,
     steps: int,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
-    """Layers for `run` that give calibrated log-odds of the `answers`.
+    """Layers for `forward` that give calibrated log-odds of the `answers`.
 
     Nearly all rows are easy, so each round draws rows by their present error, and weights them to undo that bias.
-    Features get noise of `blur` standard deviations, so that the network is less sure on movies unlike these.
+    Features get noise of `noise_level` standard deviations, so that the network is less sure on movies unlike these.
     """
     count, sample = len(features), features[:: 1 + len(features) // 100_000]
     mean, spread = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
@@ -37,7 +41,7 @@ def fit_network(
     layers[-1][-1] = np.log(share / (1 - share))
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
 
-    noise = np.float32(blur) * rng.standard_normal((16 * BATCH, sizes[0]), np.float32)
+    noise = np.float32(noise_level) * rng.standard_normal((16 * BATCH, sizes[0]), np.float32)
     kept = ((rng.random(noise.shape) >= DROPOUT) / (1 - DROPOUT)).astype(np.float32)
 
     def on_raw_features() -> list[np.ndarray]:
@@ -45,21 +49,25 @@ def fit_network(
         return [np.vstack([weights, layers[0][-1] - mean @ weights]), *layers[1:]]
 
     for first in range(0, steps, per_round := -(-steps // ROUNDS)):
-        error = np.abs(chance(run(on_raw_features(), features)) - answers).max(axis=1).astype(float)
-        urge = np.sqrt(error) + 0.03
-        drawn = rng.choice(count, (per_round, BATCH), p=urge / urge.sum())
-        weight = (urge.mean() / urge / BATCH).astype(np.float32)
+        error = np.abs(chance(forward(on_raw_features(), features)) - answers).max(axis=1).astype(float)
+        priority = np.sqrt(error) + LEAST_PRIORITY
+        drawn = rng.choice(count, (per_round, BATCH), p=priority / priority.sum())
+        weight = (priority.mean() / priority / BATCH).astype(np.float32)
         for step, rows in enumerate(drawn, first + 1):
             x = (features[rows] - mean) * gain
             at = rng.integers(len(noise) - BATCH)
             x = x * kept[at : at + BATCH] + noise[at : at + BATCH]
-            gradients = _gradients(layers, x, answers[rows], weight[rows])
-            rate = np.float32(RATE * min(step / 100, 1) * (1 - step / (steps + ROUNDS)))
-            for layer, (speed, power), gradient in zip(layers, moments, gradients):
-                speed += np.float32(0.1) * (gradient - speed)
-                power += np.float32(0.003) * (gradient**2 - power)
+            gradients = loss_gradients(layers, x, answers[rows], weight[rows])
+            rate = np.float32(RATE * min(step / WARM_UP, 1) * (1 - step / (steps + ROUNDS)))
+            for layer, (mean_gradient, mean_square), gradient in zip(layers, moments, gradients):
+                mean_gradient += np.float32(MEAN_RATE) * (gradient - mean_gradient)
+                mean_square += np.float32(SQUARE_RATE) * (gradient**2 - mean_square)
                 layer[:-1] *= 1 - rate * np.float32(DECAY)
-                layer -= rate * speed / (np.sqrt(power / np.float32(1 - 0.997**step)) + np.float32(1e-8))
+                layer -= (
+                    rate
+                    * mean_gradient
+                    / (np.sqrt(mean_square / np.float32(1 - (1 - SQUARE_RATE) ** step)) + np.float32(1e-8))
+                )
     return on_raw_features()
 
 
@@ -76,7 +84,10 @@ def averaged(networks: list[list[np.ndarray]]) -> list[np.ndarray]:
     return [np.hstack(first), *apart, mean]
 
 
-def _gradients(layers: list[np.ndarray], x: np.ndarray, answers: np.ndarray, weight: np.ndarray) -> list[np.ndarray]:
+def loss_gradients(
+    layers: list[np.ndarray], x: np.ndarray, answers: np.ndarray, weight: np.ndarray
+) -> list[np.ndarray]:
+    """The gradient of the weighted cross-entropy for each layer, by backpropagation."""
     inputs = [x]
     for layer in layers[:-1]:
         inputs.append(np.maximum(inputs[-1] @ layer[:-1] + layer[-1], 0))

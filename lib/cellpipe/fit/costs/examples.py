@@ -9,7 +9,9 @@ import numpy as np
 from cellpipe.base.groups import roots, take
 from cellpipe.base.parallel import ordered_map
 from cellpipe.fit.costs import flaws
-from cellpipe.link.graph.tracker import Image, measuring_grid, with_intensity
+from cellpipe.link.graph.stages.brightness import with_intensity
+from cellpipe.link.graph.state import Image
+from cellpipe.masks.shape import measuring_grid
 from cellpipe.measure.filter import in_field, some_frames
 from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage, Objects, Runs, Sequence
@@ -18,6 +20,9 @@ from cellpipe.simulate.settings import LOOKS, Kind, Look
 
 KINDS: tuple[Kind, ...] = ("nuclei", "nuclei", "tissue", "nuclei", "rods", "nuclei", "nuclei")
 MOST_OBJECTS = 8_000  # in one example
+
+Annotated = tuple[Sequence, Objects, Image | None]
+"""A movie's tracked markers, its masks and its images."""
 
 Variant = tuple[int, float, float]
 """The stride, the share of masks damaged, and the chance that an error lasts another frame."""
@@ -37,9 +42,7 @@ class Example:
     truth: Sequence
 
 
-def examples_from(
-    annotated: Iterable[tuple[Sequence, Objects, Image | None]], simulated: int, seed: int, workers: int
-) -> list[Example]:
+def examples_from(annotated: Iterable[Annotated], simulated: int, seed: int, workers: int) -> list[Example]:
     """Variants of each annotated movie, given as its tracked markers, masks and images, and of `simulated` ones."""
     examples: list[Example] = []
     for markers, masks, image in annotated:

@@ -1,7 +1,8 @@
-"""The graph tracker: links masks by choosing events, and repairs them."""
+"""The graph tracker: links masks by choosing events, and repairs them. Start reading at tracker.py."""
 
-from cellpipe.link.graph.learned.network import CostModel
+from cellpipe.link.graph.constraints import Constraints
+from cellpipe.link.graph.costs import CostModel
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.graph.tracker import Costs, load_costs, track_graph
 
-__all__ = ["CostModel", "Costs", "Settings", "load_costs", "track_graph"]
+__all__ = ["Constraints", "CostModel", "Costs", "Settings", "load_costs", "track_graph"]

@@ -1,33 +1,116 @@
-"""From masks to a lineage with repaired masks."""
+"""From masks to a lineage with repaired masks, in stages."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from cellpipe.base.groups import take
-from cellpipe.base.parallel import ordered_map
-from cellpipe.link.graph.learned import linker as learned
-from cellpipe.link.graph.learned.network import CostModel
-from cellpipe.link.graph.paper import linker as paper
+from cellpipe.base.errors import InputError
+from cellpipe.link.graph.constraints import Constraints
+from cellpipe.link.graph.costs import CostModel
+from cellpipe.link.graph.paper.linker import link_by_position
+from cellpipe.link.graph.scene import INTENSITY
 from cellpipe.link.graph.settings import Settings
-from cellpipe.link.stage import Stage
-from cellpipe.masks.edit import tracker_columns
-from cellpipe.masks.fill import fill_gaps
+from cellpipe.link.graph.stages.brightness import measure_brightness
+from cellpipe.link.graph.stages.candidates import propose_links
+from cellpipe.link.graph.stages.clumps import split_clumps
+from cellpipe.link.graph.stages.confidence import rate_links
+from cellpipe.link.graph.stages.fragments import merge_fragments
+from cellpipe.link.graph.stages.gaps import fill_gaps
+from cellpipe.link.graph.stages.lineage import choose_lineage
+from cellpipe.link.graph.state import Image, State
+from cellpipe.link.graph.statistics import Statistics
+from cellpipe.masks.edit import repaired_sequence
 from cellpipe.masks.shape import measuring_grid
 from cellpipe.model import Lineage, Objects, Sequence
-from cellpipe.model.objects import MOTION
+from cellpipe.model.objects import CELL_CHANCE, MOTION
 from cellpipe.solve import Solver
 
-Image = Callable[[int], np.ndarray]
 Costs = Literal["learned", "paper"] | CostModel
+Stage = Callable[[State], State]
+
+STAGES: tuple[Stage, ...] = (
+    measure_brightness,
+    propose_links,
+    merge_fragments,
+    split_clumps,
+    choose_lineage,
+    rate_links,
+    fill_gaps,
+)
+PAPER_STAGES: tuple[Stage, ...] = (
+    link_by_position,
+    fill_gaps,
+)
+
+EVIDENCE = (INTENSITY, MOTION, CELL_CHANCE)  # the input's object columns that stages get to see
 
 
-def shipped_model() -> CostModel:
-    return CostModel.from_bytes(files("cellpipe.link.graph.learned").joinpath("costs.npz").read_bytes())
+def track_graph(
+    sequence: Sequence,
+    settings: Settings = Settings(),  # noqa: B008
+    costs: Costs = "learned",
+    image: Image | None = None,
+    solver: Solver | None = None,
+    workers: int = 1,
+    constraints: Constraints | None = None,
+    statistics: Statistics | None = None,
+) -> Sequence:
+    """Link a sequence's masks into a lineage, and repair them.
+
+    Parameters
+    ----------
+    sequence
+        Masks or points. Its labels and its own lineage are ignored.
+    costs
+        "learned" for the shipped model, "paper" for the dissertation's costs, or a fitted model.
+    image
+        Gives the raw frame for each index.
+    solver
+        With its time limit; afterwards it tells whether that was reached.
+    workers
+        Threads that read and measure images.
+    constraints
+        Fixed and forbidden links, starts and ends, by the indices of ``sequence.objects``.
+    statistics
+        Values to use for the movie as a whole; afterwards it holds those that were measured.
+
+    Returns
+    -------
+    Sequence
+        Its objects have a "repair" column, and ``aside["replaced"]`` holds the masks that were changed. With learned
+        costs its links have a "confidence" and, where they belong to a division, a "division_confidence".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> movie = np.zeros((3, 20, 20), int)
+    >>> movie[:, 5:10, 5:10] = 1
+    >>> track_graph(Sequence.from_array(movie)).lineage.parent
+    array([-1,  0,  1])
+    """
+    if sequence.is_points:
+        settings = replace(settings, untangle=False, fill=False)
+    if constraints:
+        if costs == "paper":
+            raise InputError("the dissertation's costs cannot obey fixed links; leave out --costs paper")
+        constraints.check(sequence.numbers, settings.divisions)
+    given = sequence.objects
+    evidence = {name: column for name, column in given.columns.items() if name in EVIDENCE}
+    model = costs if isinstance(costs, CostModel) else CostModel({})  # which asks the shipped model, if at all
+    state = replace(
+        State.of(Objects(measuring_grid(given), given.runs, evidence), settings, model),
+        solver=solver or Solver(),
+        image=image,
+        workers=workers,
+        constraints=constraints or Constraints(),
+        statistics=statistics or Statistics(),
+    )
+    for stage in PAPER_STAGES if costs == "paper" else STAGES:
+        if len(state.objects):
+            state = stage(state)
+    lineage = Lineage.from_parents(state.parent, state.objects.frame, **state.link_columns)
+    return repaired_sequence(sequence, state.objects, lineage)
 
 
 def load_costs(costs: Costs | str | Path) -> Costs:
@@ -42,46 +125,3 @@ def load_costs(costs: Costs | str | Path) -> Costs:
         return "paper"
     with blame(f"--costs {costs}"):
         return CostModel.from_bytes(Path(costs).read_bytes())
-
-
-def with_intensity(objects: Objects, image: Image, workers: int) -> Objects:
-    """The objects with their "intensity" column measured."""
-    rows = ordered_map(
-        lambda t: objects.intensity(t, image(t)), range(objects.grid.frames), objects.grid.threads(workers)
-    )
-    return objects.with_columns(intensity=np.concatenate(list(rows)).astype(np.float32))
-
-
-def track_graph(
-    sequence: Sequence,
-    settings: Settings = Settings(),  # noqa: B008
-    costs: Costs = "learned",
-    image: Image | None = None,
-    solver: Solver | None = None,
-    workers: int = 1,
-) -> Sequence:
-    """Link a sequence's masks into a lineage, and repair them. Its labels and its own lineage are ignored.
-
-    `image` gives the raw frame for each index. The result's objects have a "repair" column (`Repair`). With learned
-    costs its links have a "confidence" and, where they belong to a division, a "division_confidence".
-    """
-    given, solver = sequence.objects, solver or Solver()
-    settings = replace(settings, untangle=False, fill=False) if sequence.is_points else settings
-    hints = {name: column for name, column in given.columns.items() if name in ("intensity", MOTION)}
-    objects, parent = Objects(measuring_grid(given), given.runs, hints), np.zeros(0, int)
-    columns: dict[str, np.ndarray] = {}
-    if len(objects):
-        stage = Stage.of(objects)
-        if costs == "paper":
-            objects, parent = paper.link(objects, stage.offset, settings, solver, image, workers)
-        else:
-            model = costs if isinstance(costs, CostModel) else shipped_model()
-            objects = with_intensity(objects, image, workers) if image else objects
-            objects, parent, columns = model.answer(learned.link(objects, stage, settings, solver))
-        if settings.fill:
-            objects, parent, link = fill_gaps(objects, parent, stage.offset)
-            columns = {name: column[link] for name, column in columns.items()}
-    lineage = Lineage.from_parents(parent, objects.frame, **columns)
-    if "division_confidence" in columns:
-        columns["division_confidence"][take(lineage.children, parent, 0) < 2] = np.nan
-    return Sequence(Objects(given.grid, objects.runs, tracker_columns(given, objects)), lineage, None, sequence.history)

@@ -1,6 +1,6 @@
 """Tracklets, matching and untangling, one after the other."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,33 +10,39 @@ from cellpipe.link.graph.matching import Events, choose, links_of, parents
 from cellpipe.link.graph.paper.costs import border_costs, events
 from cellpipe.link.graph.paper.tracklets import default_region, follow
 from cellpipe.link.graph.paper.untangle import untangle
-from cellpipe.link.graph.settings import Settings
+from cellpipe.link.graph.state import State
+from cellpipe.link.stage import Stage
 from cellpipe.masks.edit import merge
 from cellpipe.masks.split import links_between_pieces, split_clumps
 from cellpipe.model import Objects
-from cellpipe.solve import Solver
+
+ROI = 2  # cell sizes: the dissertation's side of the search region
+DELTA_T = 3  # frames: the dissertation's longest link
+UNLINKED_COST = 4  # longest links; so dear that one more link always pays, however the others must change for it
 
 
-def link(
-    objects: Objects,
-    stage: np.ndarray,
-    settings: Settings,
-    solver: Solver,
-    image: Callable[[int], np.ndarray] | None,
-    workers: int,
-) -> tuple[Objects, np.ndarray]:
-    """The objects after untangling, and their parents. `stage` is the view's offset in each frame."""
-    region = default_region(objects, settings.roi or 2)
-    candidates = follow(objects, region, np.diff(stage, axis=0), settings.delta_t or 3, image, workers)
-    ends = border_costs(objects, region.max() / 2)
-    options = events(objects, candidates, stage, settings.divisions)
-    source, target = links_of(choose(options, ends, ends, objects.frame, solver)[0])
+def link_by_position(state: State) -> State:
+    """The dissertation's whole method as one stage, up to the filling of gaps."""
+    objects = state.objects
+    settings = state.settings
+    view_offset = Stage.of(objects).offset
+    region = default_region(objects, settings.roi or ROI)
+    jumps = np.diff(view_offset, axis=0)
+    candidates = follow(objects, region, jumps, settings.delta_t or DELTA_T, state.image, state.workers)
+
+    unlinked = border_costs(objects, alpha=region.max() / 2)
+    possible = events(objects, candidates, view_offset, settings.divisions)
+    chosen, _ = choose(possible, unlinked, unlinked, objects.frame, state.solver)
+    source, target = links_of(chosen)
+
     if settings.untangle:
-        track, cells, stays = untangle(objects.frame, source, target, solver, 1 + settings.divisions)
+        daughters = 2 if settings.divisions else 1
+        track, cells, stays = untangle(objects.frame, source, target, state.solver, daughters)
         objects, cells, source, target = _merged(objects, track, cells, source[stays], target[stays])
         objects, whole = split_clumps(objects, cells, source, target)
         source, target = links_between_pieces(whole, source, target)
-    return objects, _nearest_parents(objects, source, target, stage, settings.divisions, solver)
+    state = replace(state, objects=objects, view_offset=view_offset)
+    return replace(state, parent=_nearest_parents(state, source, target))
 
 
 def _merged(
@@ -45,28 +51,41 @@ def _merged(
     """Unite each track's objects frame by frame. Returns those, their cells, and the links between them."""
     _, group = np.unique(track * objects.grid.frames + objects.frame, return_inverse=True)
     merged, went = merge(objects, group)
-    own, count, size = np.zeros(len(merged), int), np.zeros(len(merged), int), len(merged)
-    own[went], count[went] = track, cells
-    order = np.argsort(own, kind="stable")
-    head = heads(own[order])
-    first, last = (np.zeros(track.max() + 1, int) for _ in range(2))
-    first[own[order[head]]], last[own[order]] = order[head], order
+    size = len(merged)
+    merged_track = np.zeros(size, int)
+    merged_track[went] = track
+    merged_cells = np.zeros(size, int)
+    merged_cells[went] = cells
+
+    # Within a track, each object follows the one before it.
+    order = np.argsort(merged_track, kind="stable")
+    begins = heads(merged_track[order])
+    inner_source = np.roll(order, 1)[~begins]
+    inner_target = order[~begins]
+
+    # Between tracks, a link leads from the last object of one to the first of the other.
+    first = np.zeros(track.max() + 1, int)
+    first[merged_track[order[begins]]] = order[begins]
+    last = np.zeros(track.max() + 1, int)
+    last[merged_track[order]] = order
     between = track[source] != track[target]
-    edges = distinct(last[track[source[between]]] * size + first[track[target[between]]])
-    source, target = np.append(np.roll(order, 1)[~head], edges // size), np.append(order[~head], edges % size)
+    key = distinct(last[track[source[between]]] * size + first[track[target[between]]])
+
+    source = np.append(inner_source, key // size)
+    target = np.append(inner_target, key % size)
     forward = merged.frame[source] < merged.frame[target]
-    return merged, count, source[forward], target[forward]
+    return merged, merged_cells, source[forward], target[forward]
 
 
-def _nearest_parents(
-    objects: Objects, source: np.ndarray, target: np.ndarray, stage: np.ndarray, divisions: bool, solver: Solver
-) -> np.ndarray:
+def _nearest_parents(state: State, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Keep as many of the links as a lineage can hold, and of those the shortest."""
-    still = objects.position - stage[objects.frame]
-    length = norm(still[source] - still[target])
-    options = [Events.moves(source, target, length)]
-    if divisions:
-        one, other = pairs(source)
-        options.append(Events(source[one, None], target[np.stack([one, other], axis=1)], length[one] + length[other]))
-    loss = np.full(len(objects), 4 * length.max(initial=0) + 1)
-    return parents(choose(options, loss, loss, objects.frame, solver)[0], len(objects))
+    objects = state.objects
+    place = objects.position - state.view_offset[objects.frame]
+    length = norm(place[source] - place[target])
+    possible = [Events.moves(source, target, length)]
+    if state.settings.divisions:
+        sisters = np.stack(pairs(source), axis=1)
+        possible.append(Events(source[sisters[:, :1]], target[sisters], length[sisters].sum(axis=1)))
+    unlinked = np.full(len(objects), UNLINKED_COST * length.max(initial=0) + 1)
+    chosen, _ = choose(possible, unlinked, unlinked, objects.frame, state.solver)
+    return parents(chosen, len(objects))

@@ -1,1 +1,0 @@
-"""The graph tracker with learned costs: small networks over scale-free features."""

@@ -1,0 +1,50 @@
+"""The log-odds of all events, and the costs that the program gets from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellpipe.link.graph.links import Links
+from cellpipe.link.graph.matching import Events
+
+# Added to the log-odds when events are chosen.
+SKIP_BONUS = 2.0  # a gap left open loses whole cells, where a wrong one only adds a few masks
+DIVISION_BONUS = 5.0  # on unfamiliar movies the networks too readily let a daughter appear from nowhere
+
+MOST_CELLS = 4  # in one clump; larger ones are too rare to learn, and cannot be cut well
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """Log-odds of all events.
+
+    Attributes
+    ----------
+    move
+        For each link, that a cell follows it without dividing. Over a gap, that is a skip.
+    sisters, divide
+        Pairs of links from one object, and that a cell divides along them.
+    appear, vanish
+        For each object, that a cell in it has no predecessor, or no successor.
+    clump
+        For each object, that it holds at least 2, 3, ... `MOST_CELLS` cells.
+    """
+
+    links: Links
+    move: np.ndarray
+    sisters: np.ndarray
+    divide: np.ndarray
+    appear: np.ndarray
+    vanish: np.ndarray
+    clump: np.ndarray
+
+    def moves(self) -> Events:
+        """The moves and skips, each costing minus its log-odds."""
+        links = self.links
+        bonus = np.where(links.gap > 1, SKIP_BONUS, 0.0)
+        return Events.moves(links.source, links.target, -self.move - bonus)
+
+    def divisions(self) -> Events:
+        """The divisions, each costing minus its log-odds."""
+        mother = self.links.source[self.sisters[:, :1]]
+        return Events(mother, self.links.target[self.sisters], -self.divide - DIVISION_BONUS)
