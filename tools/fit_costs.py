@@ -33,6 +33,10 @@ class Options(Reads):
     seed: int = option(0, "of the random choices", "N", type=number(int, 0))
 
 
+def _is_parameter_file(start: bytes) -> bool:
+    return start.startswith(b"format_version = ") and b"[track-viterbi]" in start
+
+
 def _annotated(options: Options) -> Iterator[Any]:
     from cellpipe.io.dataset import read_annotated
 
@@ -43,14 +47,14 @@ def _annotated(options: Options) -> Iterator[Any]:
 def _classifiers(options: Options) -> str:
     from cellpipe.base.parameters import as_toml
     from cellpipe.fit import classifiers
-    from cellpipe.io.atomic import text_writer
+    from cellpipe.io.atomic import bytes_writer
     from cellpipe.link.viterbi import Linking
 
     if not options.inputs:
         raise InputError("there is nothing to fit on; name a truth")
-    write = text_writer(options.output or "-", options.force, options.inputs)
+    write = bytes_writer(options.output or "-", _is_parameter_file, options.force, options.inputs)
     examples = list(_annotated(options))
-    write(as_toml({Linking.section: classifiers.fit(examples, options.cores)}))
+    write(as_toml({Linking.section: classifiers.fit(examples, options.cores)}).encode())
     return f"fitted on {sum(len(masks) for _, masks, _ in examples)} masks"
 
 

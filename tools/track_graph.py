@@ -35,7 +35,7 @@ class Options(Transforms):
 
 
 def run(options: Options) -> str:
-    from cellpipe.io import frames_for, open_images
+    from cellpipe.io import calibrated, frames_for, open_images
     from cellpipe.link.graph import Settings
     from cellpipe.link.trackers import Tracker, method
 
@@ -44,7 +44,7 @@ def run(options: Options) -> str:
     chosen = {name: getattr(options, name) for name in method("track-graph").options}
     tracker = Tracker.of("track-graph", **settings.values, **chosen)
     images = open_images(options.images, options.reading) if options.images else None
-    masks = options.read(points=not images)
+    masks = calibrated(options.read(points=not images, relinks=True), images)
     image = frames_for(images, masks.grid) if images else None
     options.progress("linking")
     tracked = tracker(masks, image, options.cores, options.warn)

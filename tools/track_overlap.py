@@ -23,7 +23,7 @@ def run(options: Options) -> str:
 
     settings = settings_from(options.params, Overlapping, min_overlap=options.min_overlap)
     write = options.writer(options.params)
-    tracked = track_overlap(options.read(), settings.min_overlap)
+    tracked = track_overlap(options.read(relinks=True), settings.min_overlap)
     write(tracked)
     return summary(tracked)
 
