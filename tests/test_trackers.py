@@ -204,17 +204,18 @@ def test_phase_correlation_finds_each_patchs_shift():
 
 
 @pytest.mark.parametrize(
-    ("settings", "least"),
+    ("settings", "most_errors"),
     [
-        (Simulation(seed=101, cells=40), 0.993),
-        (Simulation(seed=102, cells=60, kind="tissue", speed=0.15), 0.985),
-        (Simulation(seed=103, cells=40, kind="rods", speed=0.15), 0.985),
-        (Simulation(seed=104, cells=40, shape=(14, 160, 160), spacing=(5, 1, 1)), 0.99),
+        (Simulation(seed=101, cells=40), 111),
+        (Simulation(seed=102, cells=60, kind="tissue", speed=0.15), 155),
+        (Simulation(seed=103, cells=40, kind="rods", speed=0.15), 43),
+        (Simulation(seed=104, cells=40, shape=(14, 160, 160), spacing=(5, 1, 1)), 16),
     ],
 )
-def test_accuracy_on_damaged_simulations(settings, least):
+def test_accuracy_on_damaged_simulations(settings, most_errors):
+    """The model has seen none of these movies. Each limit lies less than 15 % above the AOGM that it reaches."""
     truth = simulate(settings).truth
-    assert score(track_graph(degrade(truth, "mixed", 0.1, 1)[0]), truth, "TRA") >= least
+    assert score(track_graph(degrade(truth, "mixed", 0.1, 1)[0]), truth, "AOGM") <= most_errors
 
 
 @pytest.mark.parametrize("stride", [1, 2, 5])

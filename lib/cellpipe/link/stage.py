@@ -70,7 +70,9 @@ def _jump(objects: Objects, before: np.ndarray, after: np.ndarray) -> np.ndarray
     Cells on a lattice pair up just as well when shifted by a further period, or better where a row leaves the view.
     """
     reach = TOLERANCE * float(np.median(objects.radius[before]))
-    extent = (np.array(objects.grid.shape) - 1) * objects.grid.scale
+    # The view is taken to end where the cells do, as segmenters often leave out those at the sides.
+    low = objects.position[after].min(axis=0) - reach
+    high = objects.position[after].max(axis=0) + reach
 
     def refined(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for slack in (4, 2, 1):
@@ -80,7 +82,7 @@ def _jump(objects: Objects, before: np.ndarray, after: np.ndarray) -> np.ndarray
 
     def in_view(shift: np.ndarray) -> int:
         moved = objects.position[before] + shift
-        return int(((moved >= 0) & (moved <= extent)).all(axis=1).sum())
+        return int(((moved >= low) & (moved <= high)).all(axis=1).sum())
 
     winner, rivals = _vote(objects.position[before], objects.position[after], reach)
     winner, misses = refined(winner)
