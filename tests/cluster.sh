@@ -34,6 +34,20 @@ for seed in 1 2; do simulate-cells -o "set$seed" --seed $seed --frames 10 --cell
 sbatch --wait --array=0-1 "$examples/array.sbatch" set1/01 set2/01
 evaluate set?/01_RES --metrics TRA | grep '^mean,0\.9'
 
+echo "A plate with an empty well"
+python - <<'PLATE'
+import cellpipe, tifffile
+
+with tifffile.TiffWriter("plate.ome.tif") as file:
+    for well, cells in {"A1": 12, "A2": 0, "A3": 8}.items():
+        images = cellpipe.simulate_cells(frames=6, cells=cells).images()
+        file.write(images, metadata={"axes": "TYX", "Name": well})
+PLATE
+"$examples/plate.sh" plate.ome.tif plate
+soon test -f plate/quality.csv
+[[ $(cut -d, -f2,3 plate/quality.csv | xargs) == "series,status A1,ok A2,empty A3,ok" ]]
+soon idle
+
 echo "A training that is stopped and goes on; without a GPU here"
 sed 's/--gpus=1 .*32G//' "$examples/train.sbatch" >train.sbatch
 job=$(sbatch --parsable train.sbatch set1 -o cells.pt --steps 120 --crop 32 --batch 2)

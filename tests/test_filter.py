@@ -122,6 +122,20 @@ def test_a_stride_keeps_divisions_frame_numbers_and_times():
     assert filter.renumbered(thinned).grid.minutes.tolist() == thinned.grid.minutes.tolist() == [0, 20, 40]
 
 
+def test_renumbered_frames_are_not_paired_with_the_images_of_other_frames():
+    save("images", base(), name="t{:03}.tif")
+    part = cellpipe.filter_tracks(tracked(base()), frames=(2, 4), renumber=True)
+    with pytest.raises(cellpipe.InputError, match="--first-image"):
+        cellpipe.measure_tracks(part, "images")
+    assert set(cellpipe.measure_tracks(part, "images", first_image=2).objects["std_c0"]) == {0}
+
+
+def test_part_of_a_stack_keeps_its_images_though_their_numbers_start_at_1():
+    save("images", base(), name="t{:03}.tif", numbers=range(1, 7))
+    cellpipe.write(cellpipe.filter_tracks(tracked(base()), frames=(2, 4)), "part.zarr")
+    assert set(cellpipe.measure_tracks("part.zarr", "images").objects["std_c0"]) == {0}
+
+
 def test_seeds_keep_whole_lineages():
     seeds = draw([disc(16, 24, 1), disc(60, 5, 1)])[0]
     kept = cellpipe.filter_tracks(tracked(with_division()), seeds=seeds)

@@ -54,11 +54,7 @@ def run(options: Options) -> str:
         foi=options.foi,
         min_length=options.min_length,
         renumber=options.renumber,
-        axes=options.axes,
-        channel=options.channel,
-        series=options.series,
-        pattern=options.pattern,
-        workers=options.cores,
+        reading=options.reading,
     )
     write(kept)
     return f"{summary(kept)}; dropped {len(given.objects) - len(kept.objects)} objects"

@@ -56,6 +56,8 @@ def _summary(totals: "Totals") -> str:
         parts.append("results: " + ", ".join(f"{count} {status}" for status, count in totals.statuses.items()))
     if totals.lacks_interval:
         parts.append("times are in frames, since the interval is not known: give --interval for minutes")
+    if totals.lacks_depth:
+        parts.append("voxels count as cubes, since their depth is not known: give --spacing")
     return "; ".join(parts)
 
 

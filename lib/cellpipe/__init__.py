@@ -12,13 +12,16 @@ from cellpipe.base.version import __version__
 if TYPE_CHECKING:
     from cellpipe.api.cells import segment_cells as segment_cells
     from cellpipe.api.cells import train_cells as train_cells
+    from cellpipe.api.checking import check_tracks as check_tracks
     from cellpipe.api.files import points as points
     from cellpipe.api.files import read as read
     from cellpipe.api.files import write as write
     from cellpipe.api.filtering import filter_tracks as filter_tracks
+    from cellpipe.api.fitting import fit_costs as fit_costs
     from cellpipe.api.measuring import measure_tracks as measure_tracks
     from cellpipe.api.networks import predict as predict
     from cellpipe.api.networks import train_network as train_network
+    from cellpipe.api.reporting import report_tracks as report_tracks
     from cellpipe.api.scoring import evaluate as evaluate
     from cellpipe.api.segmenting import find_cells as find_cells
     from cellpipe.api.synthetic import degrade as degrade
@@ -26,14 +29,17 @@ if TYPE_CHECKING:
     from cellpipe.api.tracking import track as track
 
 _MODULE_OF = {
+    "check_tracks": "checking",
     "degrade": "synthetic",
     "evaluate": "scoring",
     "filter_tracks": "filtering",
     "find_cells": "segmenting",
+    "fit_costs": "fitting",
     "measure_tracks": "measuring",
     "points": "files",
     "predict": "networks",
     "read": "files",
+    "report_tracks": "reporting",
     "segment_cells": "cells",
     "simulate_cells": "synthetic",
     "track": "tracking",

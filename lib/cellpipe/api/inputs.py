@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -16,7 +16,7 @@ from cellpipe.base.errors import InputError
 from cellpipe.io import Reading, Source, calibrated, images_for, open_images, read_sequence
 from cellpipe.io.arrays import named_axes
 from cellpipe.io.readers import with_masks
-from cellpipe.io.reading import parse_axes, parse_columns
+from cellpipe.io.reading import parse_axes, parse_columns, parse_foreground
 from cellpipe.io.source import blame
 from cellpipe.io.units import parse_interval, parse_spacing
 from cellpipe.model import Grid, Sequence
@@ -30,31 +30,57 @@ Images = Any
 Spacing = Iterable[float] | str
 """A voxel's sides, ([z,] y, x), or with their unit as in "0.65um,0.65um"."""
 
-READING_OPTIONS = ("axes", "channel", "series", "pattern", "columns", "labels", "spacing", "interval", "workers")
-
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _as_given(value: Any) -> Any:
+    return value
+
+
+def _seconds(interval: str | timedelta | float) -> float:
+    if isinstance(interval, timedelta):
+        interval = interval.total_seconds()
+    return parse_interval(interval if isinstance(interval, str) else f"{interval}s")
+
+
+def _foreground(values: str | int | Iterable[int]) -> Any:
+    return parse_foreground(",".join(map(str, np.atleast_1d(np.asarray(values)))))
+
+
+READING_OPTIONS: dict[str, Callable[[Any], Any]] = {
+    "axes": parse_axes,
+    "background": lambda value: at_least(0, "background", value),
+    "channel": _as_given,
+    "columns": lambda columns: parse_columns(columns) if isinstance(columns, str) else dict(columns),
+    "first_image": lambda number: at_least(0, "first_image", number),
+    "foreground": _foreground,
+    "interval": _seconds,
+    "labels": os.fspath,
+    "pattern": _as_given,
+    "series": _as_given,
+    "spacing": lambda sides: parse_spacing(sides) if isinstance(sides, str) else (tuple(map(float, sides)), None),
+    "workers": lambda count: at_least(1, "workers", count),
+}
+"""How each option of `cellpipe.read` becomes the field of `Reading` with that name."""
+
+
 def split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:
-    """How to read, by the options of `cellpipe.read`; and the other options."""
-    given = {name: options[name] for name in READING_OPTIONS if options.get(name) is not None}
-    spacing, unit = _spacing(given.get("spacing", ()))
-    columns = given.get("columns", {})
-    reading = Reading(
-        axes=parse_axes(given["axes"]) if "axes" in given else None,
-        channel=given.get("channel"),
-        series=given.get("series"),
-        pattern=given.get("pattern"),
-        columns=parse_columns(columns) if isinstance(columns, str) else dict(columns),
-        labels=os.fspath(given["labels"]) if "labels" in given else None,
-        spacing=spacing or None,
-        unit=unit,
-        interval=_seconds(given["interval"]) if "interval" in given else None,
-        workers=at_least(1, "workers", given["workers"]) if "workers" in given else allotted_cores(),
-    )
-    return reading, {name: value for name, value in options.items() if name not in READING_OPTIONS}
+    """How to read, by the options of `cellpipe.read`; and the other options.
+
+    A command, which has parsed its options already, gives them as the one option `reading`.
+    """
+    others = dict(options)
+    reading = others.pop("reading", None) or Reading(workers=allotted_cores())
+    fields = {}
+    for name, parse in READING_OPTIONS.items():
+        if (value := others.pop(name, None)) is not None:
+            fields[name] = parse(value)
+    sides, unit = fields.pop("spacing", ((), None))
+    if sides:
+        fields |= {"spacing": sides, "unit": unit}
+    return replace(reading, **fields), others
 
 
 def reading_of(options: Mapping[str, Any]) -> Reading:
@@ -71,16 +97,6 @@ def at_least(lowest: int, name: str, value: Any) -> int:
     if not isinstance(value, int | np.integer) or value < lowest:
         raise InputError(f"{name} is {value!r}; it must be a whole number from {lowest}")
     return int(value)
-
-
-def _spacing(spacing: Spacing) -> tuple[tuple[float, ...], str | None]:
-    return parse_spacing(spacing) if isinstance(spacing, str) else (tuple(map(float, spacing)), None)
-
-
-def _seconds(interval: str | timedelta | float) -> float:
-    if isinstance(interval, timedelta):
-        interval = interval.total_seconds()
-    return parse_interval(interval if isinstance(interval, str) else f"{interval}s")
 
 
 def sequence_of(masks: Masks, reading: Reading) -> Sequence:
@@ -102,7 +118,12 @@ def masks_and_images(masks: Masks, images: Images | None, reading: Reading) -> t
     if images is None:
         return sequence_of(masks, reading), None
     sequence = with_masks(sequence_of(masks, reading_for_masks(reading)), name_of(masks))
-    return with_images(sequence, images, reading)
+    return with_images(sequence, images, beside(masks, reading))
+
+
+def beside(masks: Masks, reading: Reading) -> Reading:
+    """How to read what goes with these masks. It may lie in their folder, where a pattern selects only them."""
+    return replace(reading, main_input=os.fspath(masks)) if is_path(masks) else reading
 
 
 def reading_for_masks(reading: Reading) -> Reading:
@@ -114,25 +135,27 @@ def with_images(
     sequence: Sequence, images: Images, reading: Reading, every_channel: bool = False
 ) -> tuple[Sequence, Source]:
     """The masks with the units of their images where they have none, and those images frame for frame."""
+    source = opened_for(sequence.grid, images, reading, every_channel)
+    return calibrated(sequence, source), images_for(source, sequence.grid)
+
+
+def opened_for(grid: Grid, images: Images, reading: Reading, every_channel: bool) -> Source:
+    """As `open_images`. The masks' `grid` tells an array's channels from its slices."""
     if not is_path(images) and not reading.axes:
         images = images if hasattr(images, "shape") else np.asarray(images)
-        reading = replace(reading, axes=_axes_like(sequence.grid, images))
-    source = open_images(images, reading, every_channel=every_channel)
-    if not is_path(images) and not sequence.grid.digits and source.grid.frames != sequence.grid.frames:
-        shape = (sequence.grid.frames, *sequence.grid.shape)
-        raise InputError(f"the images have the shape {tuple(images.shape)}, and the masks {shape}")
-    return calibrated(sequence, source), images_for(source, sequence.grid)
+        reading = replace(reading, axes=_axes_like(grid, images))
+    return open_images(images, reading, every_channel=every_channel)
 
 
 def _axes_like(grid: Grid, images: Any) -> str | None:
     """The axes of an array that names none, where the shape of its masks leaves no doubt."""
     if "?" not in named_axes(images):
         return None
-    frames, *frame = images.shape
+    _, *frame = images.shape
     space = grid.axes.upper()
     if tuple(frame) == grid.shape:
         return f"T{space}"
-    if tuple(frame[1:]) == grid.shape and frames == grid.frames != frame[0]:
+    if tuple(frame[1:]) == grid.shape and frame[0] != grid.frames:
         return f"TC{space}"
     return None
 

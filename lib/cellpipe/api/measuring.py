@@ -12,6 +12,7 @@ from cellpipe.api.inputs import (
     Images,
     Masks,
     at_least,
+    beside,
     is_path,
     name_of,
     reading_for_masks,
@@ -25,7 +26,7 @@ from cellpipe.io.readers import with_masks
 from cellpipe.measure.measurements import RING, Measurements
 from cellpipe.measure.object_table import Progress
 from cellpipe.measure.quality import Status
-from cellpipe.model import Sequence
+from cellpipe.model import Grid, Sequence
 
 
 def measure_tracks(
@@ -58,14 +59,18 @@ def measure_tracks(
     >>> measure_tracks(masks, np.array([[[10, 20, 1]], [[1, 30, 50]]])).objects["mean_c0"]
     array([15., 40.])
     """
-    # A list of frames, or nested lists, are one movie.
-    is_several = isinstance(images, list | tuple) and all(is_path(each) or np.ndim(each) >= 3 for each in images)
-    if images is None:
-        images = []
-    elif not is_several:
-        images = [images]
     measuring = Measuring(reading_of(options), ring, at_least(0, "foi", foi))
-    return measuring.of(measuring.read(result, with_images=bool(images)), images)
+    sequence = measuring.read(result, with_images=images is not None)
+    return measuring.of(result, sequence, _movies(images, sequence.grid))
+
+
+def _movies(images: Images | None, grid: Grid) -> list[Images]:
+    """A list of movies as it is. A list of frames is one movie."""
+    if images is None:
+        return []
+    if isinstance(images, list | tuple) and all(is_path(each) or np.ndim(each) > grid.ndim for each in images):
+        return list(images)
+    return [images]
 
 
 @dataclass(frozen=True)
@@ -90,12 +95,15 @@ class Measuring:
             return sequence_of(result, self.reading)
         return with_masks(sequence_of(result, reading_for_masks(self.reading)), name_of(result))
 
-    def of(self, sequence: Sequence, images: Iterable[Images], shared: bool = False) -> Measurements:
-        """`shared` images also serve other results, so they must hold a series for each."""
+    def of(self, result: Masks, sequence: Sequence, images: Iterable[Images], shared: bool = False) -> Measurements:
+        """Of the `sequence` that was read from `result`.
+
+        `shared` images also serve other results, so they must hold a series for each.
+        """
         sources = []
         remembers_series = sequence.grid.series is not None and self.reading.series is None
         for each in images:
-            sequence, source = with_images(sequence, each, self.reading, every_channel=True)
+            sequence, source = with_images(sequence, each, beside(result, self.reading), every_channel=True)
             if shared and not (remembers_series and len(source.series) > 1):
                 raise InputError(
                     f"{source.name}: serves several results only if each remembers its series of it, and --series is "
@@ -121,6 +129,8 @@ class Measuring:
         """
         if len(results) > 1 and len(images) not in (0, 1, len(results)):
             raise InputError(f"{len(results)} results have {len(images)} --images; give one, or one for each")
+        if len(results) > 1 and self.reading.labels:
+            raise InputError("--labels names the masks of one result; convert each with convert-tracks first")
         places = [os.path.realpath(result) for result in results]
         if len(set(places)) < len(places):
             twice = next(result for result, place in zip(results, places) if places.count(place) > 1)
@@ -137,7 +147,7 @@ class Measuring:
                 continue
             one_for_each = len(images) == len(results)
             own_images = [images[number]] if one_for_each else images
-            yield result, self.of(sequence, own_images, shared=len(results) > 1 and not one_for_each)
+            yield result, self.of(result, sequence, own_images, shared=len(results) > 1 and not one_for_each)
 
 
 def _channels(sources: list[Source]) -> Callable[[int], np.ndarray]:

@@ -15,6 +15,7 @@ from cellpipe.base.errors import InputError
 from cellpipe.io.atomic import STANDARD_OUTPUT, Output, staged, starts
 from cellpipe.measure.measurements import Measurements
 from cellpipe.measure.object_table import Table
+from cellpipe.measure.quality import compared
 from cellpipe.measure.stacked import StackedTable
 
 _OUR_HEADER = re.compile(
@@ -31,6 +32,7 @@ class Totals:
     statuses: Counter[str] = field(default_factory=Counter)
     absent: list[str] = field(default_factory=list)
     lacks_interval: bool = False
+    lacks_depth: bool = False
     channel_names: tuple[str, ...] = ()
 
 
@@ -66,12 +68,20 @@ class TableFiles:
         totals = Totals()
         with ExitStack() as stack:
             tables = {kind: stack.enter_context(StackedTable()) for kind in self.kinds}
+            sources = []
+            qualities = []
             for name, result in results:
-                _count(totals, name, result, "quality" in tables)
+                _count(totals, name, result)
                 series = None if isinstance(result, Absence) else result.sequence.grid.series
-                source = {"source": name, "series": series or ""} if with_source else {}
-                for kind, table in tables.items():
-                    table.add(source, _table(name, result, kind))
+                sources.append({"source": name, "series": series or ""} if with_source else {})
+                for kind in self.kinds:
+                    if kind == "quality":
+                        qualities.append(asdict(result) if isinstance(result, Absence) else result.quality)
+                    elif not isinstance(result, Absence):
+                        tables[kind].add(sources[-1], _table(name, result, kind))
+            for source, row in zip(sources, compared(qualities)):
+                totals.statuses[row["status"]] += 1
+                tables["quality"].add(source, {column: np.array([value]) for column, value in row.items()})
             self._save(tables)
         return totals
 
@@ -90,20 +100,14 @@ def _is_ours(path: Path) -> bool:
     return starts(path, _OUR_HEADER.match)
 
 
-def _table(name: str, result: Measurements | Absence, kind: str) -> Table:
-    if kind == "quality":
-        row = asdict(result) if isinstance(result, Absence) else result.quality
-        return {column: np.array([value]) for column, value in row.items()}
-    if isinstance(result, Absence):
-        return {}
+def _table(name: str, result: Measurements, kind: str) -> Table:
     if kind == "tracks" and result.sequence.lineage is None:
         raise InputError(f"{name}: has no lineage, which --tracks needs; run track-graph first")
     return getattr(result, kind)
 
 
-def _count(totals: Totals, name: str, result: Measurements | Absence, judged: bool) -> None:
+def _count(totals: Totals, name: str, result: Measurements | Absence) -> None:
     if isinstance(result, Absence):
-        totals.statuses[result.status] += 1
         totals.absent.append(name)
         return
     names = result.channel_names
@@ -117,5 +121,4 @@ def _count(totals: Totals, name: str, result: Measurements | Absence, judged: bo
     totals.objects += len(sequence.objects)
     totals.tracks += 0 if sequence.lineage is None else len(sequence.lineage.tracks)
     totals.lacks_interval |= sequence.grid.interval is None
-    if judged:
-        totals.statuses[result.quality["status"]] += 1
+    totals.lacks_depth |= sequence.grid.ndim == 3 and not sequence.grid.spacing_known

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from cellpipe.api.filtering import markers_of
@@ -49,7 +50,7 @@ def track(
     stored = stored_parameters(trackers.method(method).parameters.section, preset, params)
     values = stored | {name: value for name, value in given.items() if value is not None}
     tracker = trackers.Tracker.of(method, **values)  # a mistake shows before the movie is read
-    sequence, paired = masks_and_images(masks, images, reading)
+    sequence, paired = masks_and_images(masks, images, replace(reading, relinks=True))
     if "seeds" in values:
         values["seeds"] = markers_of(values["seeds"], sequence.grid, reading)
         tracker = trackers.Tracker.of(method, **values)

@@ -9,8 +9,6 @@ from cellpipe.base.groups import best, roots, take
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.runs import overlaps
 
-FEWEST_DIGITS = 3  # of a frame's number in a file's name, as the challenge writes them
-
 
 def keep_objects(sequence: Sequence, keep: np.ndarray, bridge: bool = False) -> Sequence:
     """As `Sequence.select`."""
@@ -58,9 +56,7 @@ def some_frames(sequence: Sequence, first: int | None = None, last: int | None =
     stop = grid.frames if last is None else int(np.searchsorted(grid.numbers, last, "right"))
     if start >= stop:
         raise InputError(f"--frames selects nothing of {grid.span}; give a range within them")
-    digits = grid.digits or max(FEWEST_DIGITS, len(str(stop - 1)))  # so that images are paired by number from now on
-    kept = sequence.stretch(start, stop, stride)
-    return kept.with_grid(replace(kept.grid, digits=digits))
+    return sequence.stretch(start, stop, stride)
 
 
 def renumbered(sequence: Sequence) -> Sequence:
@@ -71,7 +67,7 @@ def renumbered(sequence: Sequence) -> Sequence:
     grid = sequence.grid
     if grid.numbers == range(grid.frames):
         return sequence
-    return sequence.with_grid(replace(grid, numbers=range(grid.frames), digits=0))
+    return sequence.with_grid(replace(grid, numbers=range(grid.frames), digits=0, whole=None))
 
 
 def lineage_for(purpose: str, sequence: Sequence) -> Lineage:

@@ -33,7 +33,8 @@ def intensities(masks: Objects, channels: np.ndarray, ring: float, radius: float
     -------
     dict
         "ring_size", and for channel N "mean_cN", "sum_cN", "std_cN", "min_cN", "max_cN", "background_cN", "ring_cN"
-        and "at_max_cN": the share of the mask's pixels that hold its maximum, if a camera can end there, from which `saturated` follows.
+        and "at_max_cN": the share of the mask's pixels that hold its maximum, if a camera can end there, from
+        which `saturated` follows.
     """
     inside = _statistics(masks.runs, len(masks), channels)
     around = rings(masks, ring)

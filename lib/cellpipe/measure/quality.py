@@ -19,6 +19,7 @@ MOST_SHORT_CYCLES = 0.5  # a share of the cycles, if there are `FEWEST_CYCLES`
 FEWEST_CYCLES = 5
 LEAST_CONFIDENCE = 0.8  # the links' mean
 MOST_EMPTY_FRAMES = 0.5  # a share of the frames
+SPARSE = 0.1  # of the objects a frame in the plate's median result
 
 
 class Status(StrEnum):
@@ -53,6 +54,21 @@ def quality(sequence: Sequence, fates: Fates | None, objects: Table) -> dict[str
         return {"status": Status.EMPTY.value, "note": ""} | figures
     doubts = _doubts(figures)
     return {"status": (Status.DOUBTFUL if doubts else Status.OK).value, "note": "; ".join(doubts)} | figures
+
+
+def compared(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The rows of a plate, with the nearly empty wells called doubtful, since dust tracks as well as cells do."""
+    density = [row["objects"] / row["frames"] if row.get("objects") else math.nan for row in rows]
+    if np.isnan(density).all():
+        return rows
+    limit = SPARSE * np.nanmedian(density)
+    marked = []
+    for row, own in zip(rows, density):
+        if own < limit:
+            reasons = filter(None, [row["note"], "far fewer objects than in most results"])
+            row = row | {"status": Status.DOUBTFUL.value, "note": "; ".join(reasons)}
+        marked.append(row)
+    return marked
 
 
 def _lineage_figures(sequence: Sequence, lineage: Lineage, fates: Fates) -> dict[str, Any]:
