@@ -484,3 +484,12 @@ def test_time_stamps_overrule_the_planned_interval(times, interval):
 def test_frames_that_were_saved_as_channels_beside_masks():
     tifffile.imwrite("in.tif", MOVIE[:, 0], imagej=True)
     assert open_images("in.tif", Reading(axes="TYX"), every_channel=True).grid.frames == 6
+
+
+def test_stacks_named_as_wells_are_series_unless_axes_say_otherwise():
+    save("in", PLATE[:, :, 0], name="B{:02}.tif")
+    assert_pixels("in", PLATE[1, :, 0], series="B01")
+    assert_pixels("in", PLATE[:, :, 0], axes="ZYX")
+    save("frames", MOVIE[:, 0], name="well{}.tif")
+    assert_refused("frames", "6 series")
+    assert_pixels("frames", MOVIE[:, 0], axes="TYX")

@@ -148,3 +148,11 @@ def test_pieces_are_those_of_scipy(seed, shape):
         ]
         own = pieces.value == value
         assert sorted(zip(pieces.low[own].tolist(), pieces.high[own].tolist(), pieces.area[own])) == sorted(wanted)
+
+
+def test_a_watershed_whose_background_is_a_basin():
+    """The background is label 1, lines of 0 part the cells, and the cells take most of the frame."""
+    tissue = np.kron(np.arange(2, 18).reshape(1, 4, 4), np.ones((5, 20, 20), np.uint8))
+    tissue[:, ::20] = tissue[:, :, ::20] = 0
+    movie = np.pad(tissue, ((0, 0), (8, 8), (8, 8)), constant_values=1)
+    assert_cells(read(movie), np.where(movie == 1, 0, movie))

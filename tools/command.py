@@ -52,7 +52,7 @@ __all__ = [
 Item = TypeVar("Item")
 
 _of_every_command = partial(option, group="options of every command")
-_for_reading = partial(option, None, group="options for reading, needed only where a message asks for them")
+_for_reading = partial(option, None, group="options for reading the input")
 
 
 @dataclass(frozen=True)

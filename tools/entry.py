@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from argparse_dataclass import ArgumentParser
@@ -35,12 +36,16 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 class _Parser(ArgumentParser):
     """Beyond argparse's settings, an option may have ``nargs="repeat"``, and the title of its `group` in the help."""
 
+    def __init__(self, options: type, *arguments: Any, **settings: Any) -> None:
+        self._titles = {f"--{each.name.replace('_', '-')}": each.metadata.get("group") for each in fields(options)}
+        super().__init__(options, *arguments, **settings)
+
     def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
         if settings.get("type") == str | None:
             settings["type"] = str
         if settings.get("nargs") == "repeat":
             settings |= {"nargs": None, "action": "append", "default": None}
-        title = settings.pop("group", None)
+        title = self._titles.get(names[0])
         if title is None:
             return super().add_argument(*names, **settings)
         group = next((each for each in self._action_groups if each.title == title), None)

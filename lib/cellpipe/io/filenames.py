@@ -23,6 +23,9 @@ _SLICE = re.compile(r"(?<![a-z])(?:z|slice|plane)_?(?P<name>[0-9]+)", re.IGNOREC
 _BEFORE_TIME = re.compile(r"(?<![a-z])(t|tp|time|timepoint|frame)[ _=-]?$", re.IGNORECASE)
 _BEFORE_NO_TIME = re.compile(r"(?<![a-z])(pos|position|well|site|scene|series|xy|fov|channel|ch)$", re.IGNORECASE)
 _BEFORE_SERIES = re.compile(r"(?<![a-z])(pos|position|well|site|scene|series|xy|fov|field|tile|[a-s])[ _-]?$", re.I)
+_ENDS_AS_A_SERIES = re.compile(
+    r"(?<![A-Za-z])((?i:pos|position|well|site|scene|series|fov|field|movie|s)[ _-]?|[A-H])[0-9]{1,2}[^0-9]*$"
+)
 
 
 class Place(NamedTuple):
@@ -60,8 +63,10 @@ class _Parts(NamedTuple):
     z: str = "0"
 
 
-def sorted_into_series(names: list[str]) -> list[Files]:
+def sorted_into_series(names: list[str], is_time_stated: bool = False) -> list[Files]:
     """The series that some files make up. Whatever differs beyond frame, channel and slice tells them apart.
+
+    With `is_time_stated`, a number that alone varies is the frame's, whatever word stands before it.
 
     Examples
     --------
@@ -69,7 +74,7 @@ def sorted_into_series(names: list[str]) -> list[Files]:
     >>> [movie.name for movie in movies], movies[0].channels, list(movies[0].frames("w1"))
     (['s1', 's2'], ['w1', 'w2'], [5, 6])
     """
-    parts = _parsed([stem(name) for name in names])
+    parts = _parsed([stem(name) for name in names], is_time_stated)
     keys = sorted({part.series for part in parts}, key=natural)
     digits = min(len(part.frame) for part in parts)
     series = {key: Files(name, digits) for key, name in zip(keys, distinguishing(keys))}
@@ -102,17 +107,23 @@ def _shared_start(lists: list[list[str]]) -> int:
 
 
 def names_a_series(name: str) -> bool:
-    """Whether a file's last number is that of a position or a channel, as in "day1_pos3.tif", and none is a time."""
+    """Whether a name's last number is that of a position, a well or a channel, and none is a time.
+
+    >>> [names_a_series(name) for name in ("day1_pos3.tif", "B02_masks.tif", "movie 2.tif", "pos3_001.tif")]
+    [True, True, True, False]
+    """
     texts = skeleton(stem(name))[:-1]
-    return bool(texts and _BEFORE_NO_TIME.search(texts[-1])) and not any(map(_BEFORE_TIME.search, texts))
+    if not texts or any(map(_BEFORE_TIME.search, texts)):
+        return False
+    return bool(_BEFORE_NO_TIME.search(texts[-1]) or _ENDS_AS_A_SERIES.search(stem(name)))
 
 
-def _parsed(stems: list[str]) -> list[_Parts]:
+def _parsed(stems: list[str], is_time_stated: bool) -> list[_Parts]:
     for scheme in _SCHEMES:
         matches = [match for match in map(re.compile(scheme).fullmatch, stems) if match]
         if len(matches) == len(stems):
             return [_Parts(**match.groupdict()) for match in matches]
-    if (place := _only_number(stems)) is not None:
+    if (place := _only_number(stems, is_time_stated)) is not None:
         return [_Parts("", re.findall("[0-9]+", each)[place]) for each in stems]
     channels, stems = _cut_out(_CHANNEL, stems)
     slices, stems = _cut_out(_SLICE, stems)
@@ -136,7 +147,7 @@ def _varying(stems: list[str]) -> list[int]:
     return [place for place, column in enumerate(columns) if len(set(map(int, column))) > 1]
 
 
-def _only_number(stems: list[str]) -> int | None:
+def _only_number(stems: list[str], is_time_stated: bool) -> int | None:
     """Which number is the frame's, if nothing else differs and no word says that it is something else."""
     texts = skeleton(stems[0])
     if len(texts) == 1 or any(skeleton(each) != texts for each in stems):
@@ -145,7 +156,7 @@ def _only_number(stems: list[str]) -> int | None:
     varying = _varying(stems)
     if not varying:
         return timed[-1] if timed else -1
-    if len(varying) > 1 or _BEFORE_NO_TIME.search(texts[varying[0]]):
+    if len(varying) > 1 or (_BEFORE_NO_TIME.search(texts[varying[0]]) and not is_time_stated):
         return None
     if timed and _SLICE.search(f"{texts[varying[0]]}0"):
         return None

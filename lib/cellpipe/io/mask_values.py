@@ -181,8 +181,7 @@ def _background_of(runs: Runs, grid: Grid, t: int) -> int | None:
     zeros = Pieces.of(zero_runs(runs, grid, t), grid)
     if not (zeros.reach(grid) >= ACROSS).all(axis=1).any():
         return value if surrounded or zeros.is_enclosed(grid).any() else 0
-    others = pieces.area[pieces.value != value].sum()
-    if surrounded > 1 and pieces.area[widest] > max(zeros.area.sum(), others):
+    if surrounded > 1 and pieces.area[widest] > zeros.area.sum():
         if zeros.area.sum() < PADDING * pieces.area[widest]:
             return value
         raise InputError(f"both 0 and {value} surround its cells; say which is the background with --background")
@@ -205,6 +204,6 @@ def _without_background(runs: Runs, background: int, grid: Grid, t: int) -> Runs
     if not is_highest or runs.length.sum() == grid.voxels:
         return cells
     zeros = Pieces.of(zero_runs(runs, grid, t), grid)
-    is_padding = (zeros.reach(grid) >= ACROSS).any(axis=1)
+    is_padding = zeros.reach(grid).max(axis=1) >= ACROSS
     first_cell = zeros.runs.rows(~is_padding[zeros.runs.owner])
     return in_order(cells, first_cell._replace(owner=np.full(len(first_cell.start), background)))

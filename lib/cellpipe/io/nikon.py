@@ -46,7 +46,7 @@ def _recording(file: _File, position: int) -> Recording:
     # The planes are stored in the order of the loops.
     numbers = np.arange(math.prod(loops.values())).reshape(tuple(loops.values()))
     if "P" in loops:
-        numbers = numbers.take(position, list(loops).index("P"))
+        numbers = np.asarray(numbers.take(position, list(loops).index("P")))
         del loops["P"], sizes["P"]
     taken = numbers < file.nd2.attributes.sequenceCount
     if not taken.all():
@@ -69,8 +69,10 @@ def _recording(file: _File, position: int) -> Recording:
         is_stack = any(isinstance(step, slice) and size > 1 for step, size in zip(index, numbers.shape))
         return read(index) if is_stack else np.array(read(index))
 
-    firsts = np.moveaxis(numbers, list(loops).index("T"), 0).reshape(sizes["T"], -1)[:, 0] if "T" in loops else []
-    return Recording("".join(sizes), shape, copied, _facts(file.nd2, list(map(int, firsts))), is_certain=True)
+    firsts = []
+    if "T" in loops:
+        firsts = np.moveaxis(numbers, list(loops).index("T"), 0).reshape(sizes["T"], -1)[:, 0].tolist()
+    return Recording("".join(sizes), shape, copied, _facts(file.nd2, firsts), is_certain=True)
 
 
 def _facts(file: Any, firsts: list[int]) -> Facts:

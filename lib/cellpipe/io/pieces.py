@@ -54,7 +54,8 @@ class Pieces(NamedTuple):
 
     def is_enclosed(self, grid: Grid) -> np.ndarray:
         """Whether each piece stays clear of the frame's sides in y and x."""
-        return ((self.low[:, -2:] > 0) & (self.high[:, -2:] < grid.shape[-2:])).all(axis=1)
+        clear = (self.low[:, -2:] > 0) & (self.high[:, -2:] < grid.shape[-2:])
+        return clear[:, 0] & clear[:, 1]
 
     def census(self) -> "Census":
         """How far the frame's values fall into pieces that could each be a cell."""

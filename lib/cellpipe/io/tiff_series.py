@@ -11,6 +11,7 @@ import tifffile
 
 from cellpipe.base.errors import InputError
 from cellpipe.io.axes import Index
+from cellpipe.io.listing import is_tiff
 from cellpipe.io.reading import Reading
 from cellpipe.io.recording import Recording, Series, by_planes, split_series
 from cellpipe.io.tiff_metadata import facts_of, ome_images
@@ -60,8 +61,7 @@ def _opened(path: Path) -> tifffile.TiffFile:
         master = path.with_name(Path(pointer.attrib["MetadataFile"]).name)
         if not master.is_file():
             raise InputError(f"it is one file of several, and {master.name} describes them; put that beside it")
-        is_tiff = master.suffix.lower() in (".tif", ".tiff", ".btf", ".tf8")
-        xml = tifffile.tiffcomment(master) if is_tiff else master.read_text("utf-8-sig")
+        xml = str(tifffile.tiffcomment(master)) if is_tiff(master.name) else master.read_text("utf-8-sig")
     # Micro-Manager's own index counts the frames that were planned, and its OME-XML those that were taken.
     return tifffile.TiffFile(path, omexml=xml, is_mmstack=False)
 
