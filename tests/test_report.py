@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cellpipe.base.errors import InputError
 from cellpipe.model import Lineage, Sequence
 from cellpipe.view import page as pages
 from cellpipe.view import trees
@@ -29,6 +30,12 @@ def test_the_page_keeps_to_its_budget(monkeypatch, shape, noisy):
     program = len(pages.page(masks, Origin()))
     monkeypatch.setattr(pages, "BUDGET", 300_000)
     assert 50_000 < len(pages.page(masks, Origin(), channels)) - program < 315_000
+
+
+def test_too_many_objects_for_a_browser_are_refused(monkeypatch):
+    monkeypatch.setattr(pages, "MOST_OBJECTS", 11)
+    with pytest.raises(InputError, match="12 objects pass a page's limit of 11"):
+        pages.page(Sequence.from_array(base()), Origin())
 
 
 def test_binning_takes_the_mean_of_each_block():

@@ -8,6 +8,7 @@ from string import Template
 
 import numpy as np
 
+from cellpipe.base.errors import InputError
 from cellpipe.metrics import Evaluation
 from cellpipe.model import Objects, Sequence
 from cellpipe.model.sequence import REPLACED
@@ -19,6 +20,7 @@ from cellpipe.view.tables import tables
 BUDGET = 23_500_000  # bytes, without the program; the movie gets what the tables leave
 LEAST_MOVIE_SHARE = 0.25  # of the budget, however large the tables are
 MASKS_SHARE = 0.4  # of the movie's room at most, if there are images
+MOST_OBJECTS = 5_000_000  # the tables of more would pass the longest text that a browser can hold
 WEB = files("cellpipe.view") / "web"
 
 
@@ -30,6 +32,11 @@ def page(
     workers: int = 1,
 ) -> str:
     """The page. Images are compressed and binned, and masks thinned, as far as it takes to keep it under 25 MB."""
+    if len(sequence.objects) > MOST_OBJECTS:
+        raise InputError(
+            f"{len(sequence.objects):,} objects pass a page's limit of {MOST_OBJECTS:,}; "
+            "make a page of each part of the movie, as in filter-tracks RESULT --frames 0:99 | report-tracks"
+        )
     known = tables(sequence, origin, evaluation) | {"channels": channels.names if channels else []}
     # Users' text is only among the packed tables, where no markup in it can end the script.
     text = packed(json.dumps(known, allow_nan=False, separators=(",", ":"), default=np.ndarray.tolist).encode())
