@@ -55,6 +55,20 @@ def test_a_division_is_one_question():
     assert doubt.answers()["right"] == [Step("link", 0, 3), Step("link", 0, 2)]
 
 
+def test_a_division_that_follows_another_too_soon_is_doubted():
+    # Twelve cells divide in frame 1, and one daughter of each again in frame 11; the last one's does so in frame 2.
+    again = [11] * 11 + [2]
+    movie = np.zeros((12, 12 * 20, 9), np.uint16)
+    for cell, frame in enumerate(again):
+        for row, first in ((0, 0), (1, 1), (2, frame)):
+            movie[first:, 20 * cell + row, 4] = 3 * cell + row + 1
+    masks = Sequence.from_array(movie)
+    index = {key: i for i, key in enumerate(zip(masks.objects.frame.tolist(), masks.labels.tolist()))}
+    parent = [index.get((t - 1, label), index.get((t - 1, label - 1), -1)) for t, label in index]
+    found = doubts(linked(movie, parent, confidence=np.full(len(parent), 0.9)))
+    assert {(doubt.kind, masks.labels[doubt.before]) for doubt in found[:2]} == {("division", 34), ("division", 35)}
+
+
 def test_a_question_passes_over_drawn_masks():
     result = linked(side_by_side(3), [-1, -1, 0, 1, 2, 3], confidence=[np.nan, np.nan, 0.3, 1, 0.3, 1])
     repair = np.array([0, 0, Repair.ADDED, 0, 0, 0], np.uint8)

@@ -12,9 +12,12 @@ Image = Callable[[int], np.ndarray]
 SAMPLE_FRAMES = 5  # from which the brightness and the size of a movie are judged
 SAMPLE_PIXELS = 1 << 18  # of each, for the brightness
 SHOWN_PERCENTILES = (0.1, 99.99)  # become black and white; what is cut off, no slider brings back
-GAMMA = 0.75  # lifts the dark end, where dim cells are
-LEVELS = 1024
-_GREYS = (255 * np.linspace(0, 1, LEVELS) ** GAMMA).astype(np.uint8)
+GAMMAS = (0.4, 0.75)  # the strongest and the weakest lift of the dark end, where dim cells are
+ABOVE_NOISE = 6  # median deviations from the median, above which a pixel is taken for a cell's
+DARK_FIELD = 0.1  # a median in this lowest part of the range is a dark background, below which there is only noise
+BELOW_BACKGROUND = 1  # median deviations, at which such a background becomes black
+CELL_GREY = 0.5  # that a middling cell should have, from 0 to 1
+LEVELS = 4096
 
 
 def sample_frames(frames: int) -> list[int]:
@@ -50,22 +53,33 @@ def binned(image: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Brightness:
-    """The values that are shown as black and as white."""
+    """The values that are shown as black and as white, and the power that bends the way between them."""
 
     black: float
     white: float
+    gamma: float
 
     @classmethod
     def of(cls, images: Iterable[np.ndarray]) -> "Brightness":
         # An odd stride does not fall into step with a frame's width.
         values = np.concatenate([image.ravel()[:: image.size // SAMPLE_PIXELS | 1].astype(float) for image in images])
         values = values[np.isfinite(values)]
-        black, white = np.percentile(values, SHOWN_PERCENTILES) if len(values) else (0, 0)
+        if not len(values):
+            return cls(0, 0, 1)
+        black, white = np.percentile(values, SHOWN_PERCENTILES)
         if white == black:  # the cells cover less than the percentile leaves out
-            white = values.max(initial=black)
-        return cls(float(black), float(white))
+            white = values.max()
+        background = np.median(values)
+        noise = np.median(np.abs(values - background))
+        if background - black < DARK_FIELD * (white - black):
+            black = max(black, background - BELOW_BACKGROUND * noise)
+        cells = values[values > background + ABOVE_NOISE * noise]
+        level = (np.median(cells) - black) / (white - black) if len(cells) else CELL_GREY
+        gamma = np.log(CELL_GREY) / np.log(min(level, CELL_GREY))
+        return cls(float(black), float(white), float(np.clip(gamma, *GAMMAS)))
 
     def greys(self, image: np.ndarray) -> np.ndarray:
         """The image in 8 bits."""
         level = (image - self.black) * ((LEVELS - 1) / (self.white - self.black or 1))
-        return _GREYS[np.clip(level, 0, LEVELS - 1).astype(np.uint16)]
+        table = (255 * np.linspace(0, 1, LEVELS) ** self.gamma).astype(np.uint8)
+        return table.take(np.clip(level, 0, LEVELS - 1).astype(np.uint16))

@@ -4,6 +4,7 @@ import { grid, isVolume, radius, result, truth } from "page/data.js";
 import { errorsByFrame } from "page/errors.js";
 import { DASHED, INK } from "page/pen.js";
 import { selected, state } from "page/state.js";
+import { frameNumber, rounded } from "page/words.js";
 
 const LEAST_RING = 11; // screen pixels
 const TAG_GAP = 10; // screen pixels between a mask and its name
@@ -100,6 +101,14 @@ function drawQuestion(panels) {
       tags.filter(({ i }) => result.frame[i] === panel.t),
     );
 
+  // A daughter or a rival may lie in a frame between the two.
+  const later = panels.at(-1);
+  for (const { i, name, ink } of tags.filter(({ i }) => result.frame[i] > panels[0].t && result.frame[i] < later.t)) {
+    const [x, y] = later.at(result.centre(i));
+    later.ring([x, y], radius(i) * later.scale, { ink, thickness: 1.25, dash: DASHED });
+    later.text([x, y], `${name} in frame ${frameNumber(i)}`, ink, "center");
+  }
+
   // Where a cell has no partner, a ring shows where to look for one.
   if (panels.length > 1 && Math.min(before, after) < 0) {
     const alone = Math.max(before, after);
@@ -121,8 +130,8 @@ function drawTags(panel, tags) {
     const away = { y: Math.sin(angle), x: Math.cos(angle) };
     const [x, y] = panel.at(panel.masks.result.furthest(i - result.bounds[panel.t], away));
     const gap = TAG_GAP + panel.scale / 2;
-    const text = name + (isVolume ? ` · z ${Math.round(centre.z)}` : "");
-    panel.text([x + gap * away.x, y + gap * away.y], text, ink, away.x < 0 ? "right" : "left");
+    const text = name + (isVolume ? ` · z ${rounded(result.handle[0][i])}` : "");
+    if (panel.sees(centre, radius(i))) panel.tag([x + gap * away.x, y + gap * away.y], text, ink, away.x < 0);
   }
 }
 

@@ -1,8 +1,10 @@
 // One frame on one canvas: the way between the movie's pixels and the screen's.
-import { result, truth } from "page/data.js";
+import { grid, radius, result, truth } from "page/data.js";
 import { magnification } from "page/navigate.js";
 import { Pen } from "page/pen.js";
 import { state } from "page/state.js";
+
+const POINT_SHARE = 0.7; // of the radius of the ball that stands for a point, so that neighbours stay apart
 
 export class Panel extends Pen {
   constructor(canvas, frame) {
@@ -37,6 +39,11 @@ export class Panel extends Pen {
   /** The outline on the screen of the frame's n-th mask in a layer. */
   outline(layer, n, slice = this.slice) {
     const path = new Path2D();
+    if (grid.isPoints) {
+      const i = result.bounds[this.t] + n;
+      path.arc(...this.at(result.centre(i)), POINT_SHARE * radius(i) * this.scale, 0, 2 * Math.PI);
+      return path;
+    }
     path.addPath(this.masks[layer].outline(n, slice), this.matrix);
     return path;
   }

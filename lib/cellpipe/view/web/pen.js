@@ -13,7 +13,8 @@ export const INK = {
 export const DASHED = [5, 4];
 const EDGE = 2.5; // screen pixels by which the black under a mark is wider than it, at most
 
-export const cellInk = (hue) => `hsl(${hue} 100% 62%)`;
+/** The circle of hues is squeezed so that it leaves out magenta, which marks repairs. */
+export const cellInk = (hue) => `hsl(${340 + 0.8 * hue} 100% 62%)`;
 
 /** A cleared canvas, measured in screen pixels. */
 export class Pen {
@@ -78,6 +79,12 @@ export class Pen {
     Object.assign(context, { textAlign: align, strokeStyle: "#000", lineWidth: 3.5, fillStyle: ink });
     context.strokeText(text, x, y);
     context.fillText(text, x, y);
+  }
+
+  /** A text to the right of a point, or to its left, but inside the canvas. */
+  tag([x, y], text, ink, isLeft) {
+    const { width } = this.context.measureText(text);
+    this.text([Math.min(Math.max(isLeft ? x - width : x, 2), this.width - width - 2), y], text, ink);
   }
 
   /** Draw part of a picture, [x, y, width, height], into a rectangle, `gain` times as bright. */

@@ -5,7 +5,18 @@ import { frameNumber, percent } from "page/words.js";
 
 export const KINDS = { link: "link", division: "division", start: "track starts", end: "track ends" };
 
-/** Each doubt with its `rank`, a `key` for the log, and its `subject`: the object whose frame it is listed under. */
+/** The first object after a division, which may be a drawn one. Every list has the division in its frame. */
+function firstDaughter(mother) {
+  let i = mother;
+  while (result.children(i).length === 1) i = result.firstChild[i];
+  return result.firstChild[i];
+}
+
+/** The number of the frame that a question is listed under. */
+export const listedFrame = ({ kind, before, subject }) =>
+  frameNumber(kind === "division" ? firstDaughter(before) : subject);
+
+/** Each doubt with its `rank`, a `key` for the log, and its `subject`: the object that is selected when it is asked. */
 export const questions = tables.doubts.map((doubt, n) => ({
   ...doubt,
   rank: n + 1,

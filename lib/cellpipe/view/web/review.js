@@ -1,13 +1,12 @@
 // Leading through the questions, and taking their answers.
 import { canUndo, endAt, record, undo } from "page/corrections.js";
-import { isTracked, radius, result } from "page/data.js";
+import { clamp, isTracked, radius, result } from "page/data.js";
 import { $, element, fillMenu, keyButton } from "page/dom.js";
 import { addTab, List, openTab } from "page/lists.js";
 import { visit } from "page/navigate.js";
 import { notify } from "page/notice.js";
-import { answers, asked, detail, KINDS, outcomes, questions } from "page/questions.js";
+import { answers, asked, detail, KINDS, listedFrame, outcomes, questions } from "page/questions.js";
 import { state, update, watch } from "page/state.js";
-import { frameNumber } from "page/words.js";
 
 let list;
 let outcome = () => "";
@@ -100,10 +99,10 @@ export function setUpReview() {
     columns: ["#", "frame", "decision", "track", "doubt", "answer"],
     cells: (question) => [
       question.rank,
-      frameNumber(question.subject),
+      listedFrame(question),
       KINDS[question.kind],
       result.label[question.before < 0 ? question.after : question.before],
-      `${Math.max(Math.round(100 * question.chance), 1)} %`,
+      `${clamp(Math.round(100 * question.chance), 1, 99)} %`,
       outcome(question).replace("wrong sister", "wrong"),
     ],
     go: show,

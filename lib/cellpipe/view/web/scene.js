@@ -28,7 +28,7 @@ export function drawScene(panel) {
 
 /** The frame's name and a scale bar. */
 export function drawCaption(panel) {
-  panel.text([8, 13], frameName(panel.t) + (panel.slice === null ? "" : ` · z ${panel.slice}`));
+  panel.text([8, 13], frameName(panel.t) + (panel.slice === null || grid.isPoints ? "" : ` · z ${panel.slice}`));
   if (grid.isPoints) return;
   const { unit, pixel } = grid.length;
   const length = roundStep((SHORTEST_BAR / panel.scale) * pixel);

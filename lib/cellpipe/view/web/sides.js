@@ -1,6 +1,7 @@
 // In 3D, three slices through the selected cell: from above, from the front and from the side.
-import { depth, radius, result, zScale } from "page/data.js";
+import { depth, grid, radius, result, zScale } from "page/data.js";
 import { $ } from "page/dom.js";
+import { typicalRadius } from "page/navigate.js";
 import { packed } from "page/packed.js";
 import { cellInk, INK, Pen } from "page/pen.js";
 import { tile } from "page/scene.js";
@@ -15,11 +16,12 @@ export function drawSides(frame, i) {
   const view = packed.views.slices;
   const sheet = frame.pictures.slices;
   const masks = frame.masks.result;
+  const span = RADII_IN_VIEW * Math.max(radius(i), typicalRadius());
 
   /** `across` and `down` are the middle of the canvas in voxels, and a voxel is `stretch` times as high as wide. */
   const drawSide = (id, caption, { across, down, stretch }, picture, outline) => {
     const pen = new Pen($(id));
-    const scale = Math.min(pen.width, pen.height) / (RADII_IN_VIEW * radius(i));
+    const scale = Math.min(pen.width, pen.height) / span;
     const left = pen.width / 2 - across * scale;
     const top = pen.height / 2 - down * scale * stretch;
     if (sheet) {
@@ -30,12 +32,12 @@ export function drawSides(frame, i) {
     const matrix = new DOMMatrix([scale, 0, 0, scale * stretch, left, top]);
     for (let j = result.bounds[frame.t]; j < result.bounds[frame.t + 1]; j++) {
       const other = result.centre(j);
-      if (Math.hypot(other.y - y, other.x - x) > RADII_IN_VIEW * radius(i) + 2 * radius(j)) continue;
+      if (Math.hypot(other.y - y, other.x - x) > span + 2 * radius(j)) continue;
       const path = new Path2D();
       path.addPath(outline(j - result.bounds[frame.t]), matrix);
       pen.stroke(path, j === i ? { ink: INK.selected, thickness: 1.5, edged: true } : { ink: cellInk(result.hue[j]) });
     }
-    pen.text([5, 11], caption);
+    pen.text([5, 11], grid.isPoints ? caption.slice(0, 2) : caption); // points have coordinates of their own
   };
 
   const above = () => ({ source: sheet, part: tile(view, z), voxelsDown: view.shrink });

@@ -9,7 +9,7 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 /** A chance in thousandths. No doubt is rounded away. */
-export const percent = (thousandths) => `${thousandths > 990 ? thousandths / 10 : Math.round(thousandths / 10)} %`;
+export const percent = (thousandths) => `${thousandths > 990 ? thousandths / 10 : Math.round(thousandths / 10)}\u00a0%`;
 
 export const trackName = (i) => `${isTracked ? "track" : "label"} ${result.label[i]}`;
 export const frameNumber = (i) => grid.numbers[result.frame[i]];
