@@ -9,12 +9,14 @@ import pytest
 import tifffile
 
 from browser import chromium
+from cellpipe.io import write_sequence
 from cellpipe.masks.edit import Repair
 from cellpipe.model import Correction, Lineage, Sequence
 from cellpipe.view import page as pages
 from cellpipe.view.doubts import doubts
 from cellpipe.view.origin import Origin
 from cellpipe.view.report import report
+from firefox import firefox
 from movies import disc, draw, random_sequence, with_division
 from shell import run
 
@@ -159,3 +161,16 @@ def test_a_users_names_stay_text_in_the_page_and_in_the_command(you):
     words = run(f"track-graph() {{ printf '%s\\0' \"$@\"; }}; {you.text('#command')}").stdout.decode().split("\0")
     assert words[:7] == [name, "--images", "raw $HOME.ome.tif", "--channel", "0", "--corrections", str(file)]
     assert not Path("hit").exists()
+
+
+def mend_the_swap(you):
+    """The main path, from a stored result with a wrong link to a new result without it."""
+    write_sequence(three_cells(), "well.zarr")
+    run("report-tracks well.zarr -o page.html")
+    you.open("page.html").press("Enter", "r").reload()
+    assert you.download("#save").read_text() == f"{HEADER}\ncut,11,30,29,12,20,30\nlink,11,20,29,12,20,30\n"
+
+
+def test_the_main_path_in_firefox():
+    with firefox() as you:
+        mend_the_swap(you)

@@ -88,11 +88,18 @@ class Geometry:
         row, column = np.nonzero(take(self.usable, nearest, False))
         return question[row], nearest[row, column]
 
+    def _ancestor(self, ids: np.ndarray, frame: np.ndarray) -> np.ndarray:
+        """Each object's latest ancestor in that frame or before it, or -1."""
+        ancestor = self.parent[ids]
+        while (too_late := (ancestor >= 0) & (self.objects.frame[ancestor] > frame)).any():
+            ancestor[too_late] = self.parent[ancestor[too_late]]
+        return ancestor
+
     def _best(
         self, count: int, question: np.ndarray, other: np.ndarray, link: tuple[np.ndarray, ...], taken: np.ndarray
     ) -> Rivals:
         before, after = link
-        is_ours = self.parent[after] == before
+        is_ours = self._ancestor(after, self.objects.frame[before]) == before
         is_forbidden = find(self.forbidden, before * len(self.parent) + after) >= 0
         offered = ~is_ours & ~is_forbidden
         misfit = (self.misfit(before, after) + TAKEN_MISFIT * taken)[offered]

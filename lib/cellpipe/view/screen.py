@@ -12,10 +12,9 @@ Image = Callable[[int], np.ndarray]
 SAMPLE_FRAMES = 5  # from which the brightness and the size of a movie are judged
 SAMPLE_PIXELS = 1 << 18  # of each, for the brightness
 SHOWN_PERCENTILES = (0.1, 99.99)  # become black and white; what is cut off, no slider brings back
-GAMMAS = (0.4, 0.75)  # the strongest and the weakest lift of the dark end, where dim cells are
+GAMMAS = (0.35, 0.75)  # the strongest and the weakest lift of the dark end, where dim cells are
 ABOVE_NOISE = 6  # median deviations from the median, above which a pixel is taken for a cell's
-DARK_FIELD = 0.1  # a median in this lowest part of the range is a dark background, below which there is only noise
-BELOW_BACKGROUND = 1  # median deviations, at which such a background becomes black
+TOE = 0.01  # of the range: the curve starts this far along, or its steep foot would blow up the noise
 CELL_GREY = 0.5  # that a middling cell should have, from 0 to 1
 LEVELS = 4096
 
@@ -71,8 +70,6 @@ class Brightness:
             white = values.max()
         background = np.median(values)
         noise = np.median(np.abs(values - background))
-        if background - black < DARK_FIELD * (white - black):
-            black = max(black, background - BELOW_BACKGROUND * noise)
         cells = values[values > background + ABOVE_NOISE * noise]
         level = (np.median(cells) - black) / (white - black) if len(cells) else CELL_GREY
         gamma = np.log(CELL_GREY) / np.log(min(level, CELL_GREY))
@@ -81,5 +78,6 @@ class Brightness:
     def greys(self, image: np.ndarray) -> np.ndarray:
         """The image in 8 bits."""
         level = (image - self.black) * ((LEVELS - 1) / (self.white - self.black or 1))
-        table = (255 * np.linspace(0, 1, LEVELS) ** self.gamma).astype(np.uint8)
+        curve = np.linspace(TOE, 1, LEVELS) ** self.gamma
+        table = np.rint(255 * (curve - curve[0]) / (1 - curve[0])).astype(np.uint8)
         return table.take(np.clip(level, 0, LEVELS - 1).astype(np.uint16))

@@ -25,7 +25,7 @@ CHANCES = ("confidence", "division_confidence")
 
 def tables(sequence: Sequence, origin: Origin, evaluation: Evaluation | None) -> Table:
     """The page's tables, of plain values and numpy arrays."""
-    found = {
+    found: Table = {
         "title": origin.title,
         "identity": _identity(sequence),
         "command": origin.next_command(sequence),
