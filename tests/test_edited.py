@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from cellpipe import InputError
 from cellpipe.io import Reading, read_sequence, write_sequence
 from cellpipe.model import Correction, Lineage, Sequence
-from cellpipe.model.edits import Earlier, carry_over
+from cellpipe.model.earlier import Earlier
+from cellpipe.model.edits import carry_over
 from cellpipe.model.track_table import violations
 from movies import assert_same, disc, random_sequence, with_division
 

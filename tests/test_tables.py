@@ -78,6 +78,7 @@ def test_points_as_they_are_saved(header, row):
         ("frame,x,y,note\n0,1,2,\n1,1,5,2,\n", "line 3 has 5 values"),
         ('frame,x,y,note\n0,1,2,"dim\n1,1,2,\n', "line 2 has a quotation mark"),
         ("frame,x,y\n0,1,2\n1,1,2\n2,1,2\n3,1,2\n6,4,8\n", "line 6 holds the sums"),
+        ("frame,x,y,area\n0,10,25,3\n1,10,2", "line 3 is cut short"),
         ("frame,x,y,Ch\n0,1,2,1\n0,1,2,2\n", "Ch has several channels"),
     ],
 )

@@ -9,7 +9,7 @@ from cellpipe.io.faults import blame
 from cellpipe.io.reading import Reading
 from cellpipe.io.source import Loaded, Source
 from cellpipe.model import Sequence
-from cellpipe.model.edits import Earlier, carry_over
+from cellpipe.model.earlier import Earlier
 
 ReadMasks = Callable[[str | Path], Sequence]
 """Reads a label image that goes with the input."""
@@ -52,6 +52,8 @@ def from_labels(earlier: Earlier, reading: Reading, read_masks: ReadMasks) -> Se
 
 def taken_back(earlier: Earlier, masks: Sequence, relinks: bool) -> Sequence:
     """Edited masks with the earlier lineage. Unless the caller `relinks`, no new cell may be left without links."""
+    from cellpipe.model.edits import carry_over
+
     result, unlinked = carry_over(earlier, masks)
     if unlinked.any() and not relinks:
         first = unlinked.argmax()

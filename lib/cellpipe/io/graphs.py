@@ -35,8 +35,10 @@ def _open_geff(path: Path, reading: Reading, read_masks: ReadMasks) -> Source:
     with blame(str(path)):
         beside = _store_beside(path, tree, reading) if store.is_ours(tree, store.GRAPH_OF_STORE) else None
         if beside is None:
+            from cellpipe.io import geff_reader
+
             usual_labels = geff.labels_beside(path)
-            sequence = geff.read(path, reading, read_masks, usual_labels if usual_labels.is_dir() else None)
+            sequence = geff_reader.read(path, reading, read_masks, usual_labels if usual_labels.is_dir() else None)
             return Loaded.of(str(path), sequence)
     return stored.open_store(beside, reading, read_masks)
 

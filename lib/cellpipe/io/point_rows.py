@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from cellpipe.base.errors import InputError
+from cellpipe.io import units
 from cellpipe.io.faults import SeriesNeeded
 from cellpipe.io.point_columns import Column, named
 from cellpipe.io.reading import Reading, choose, listed
-from cellpipe.io.sheet import Sheet
+from cellpipe.io.sheet import Sheet, as_number
 
 HEADER_FORMS = 3  # TrackMate repeats its header in as many more lines, the last of which has the units
 SUMMARY_ROWS = 8  # at most, at a table's end
@@ -24,16 +25,15 @@ _OF_AN_IMAGE = "(metadata|filename|pathname).*"  # CellProfiler's columns with o
 _CHANNEL = "ch|channel"
 
 
-def without_repeated_header(sheet: Sheet, columns: list[Column], needed: list[int]) -> tuple[Sheet, list[Column]]:
+def without_repeated_header(sheet: Sheet, columns: list[Column]) -> tuple[Sheet, list[Column]]:
     """Drop the further forms of the header, and give the columns the units that those state."""
     count = 0
     while count < min(HEADER_FORMS, len(sheet)):
         row = sheet.rows[count]
-        if any(re.search("[0-9]", row[index]) for index in needed if index < len(row)):
+        if not np.isnan([as_number(text) for text in row]).all():
             break
-        stated = {
-            index: text.strip()[1:-1] for index, text in enumerate(row) if re.fullmatch(r"\s*[(\[].*[)\]]\s*", text)
-        }
+        cells = (text.strip(" ()[]") for text in row)
+        stated = {index: text for index, text in enumerate(cells) if units.length_unit(text) or units.seconds(1, text)}
         columns = [replace(column, unit=stated.get(column.index, column.unit)) for column in columns]
         count += 1
     return sheet.where(index >= count for index in range(len(sheet))), columns

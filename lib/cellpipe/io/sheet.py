@@ -26,6 +26,7 @@ class Sheet:
     separator: str
     rows: list[list[str]]
     lines: list[int]
+    ends_in_mid_line: bool
 
     @classmethod
     def read(cls, path: str | Path, is_header: Callable[[list[str]], bool]) -> "Sheet | None":
@@ -35,7 +36,9 @@ class Sheet:
                 separator = max(SEPARATORS, key=line.count)
                 header = [name.strip() for name in next(csv.reader([line], delimiter=separator), [])]
                 if is_header(header):
-                    return cls(header, number, separator, *_rows(file, separator, number))
+                    below = file.readlines()
+                    rows, lines = _rows(below, separator, number)
+                    return cls(header, number, separator, rows, lines, bool(below) and not below[-1].endswith("\n"))
         return None
 
     def __len__(self) -> int:
@@ -50,8 +53,10 @@ class Sheet:
         return [row[column].strip() if column < len(row) else "" for row in self.rows]
 
     def check_widths(self, needed: Iterable[int]) -> None:
-        """Refuse a row with more cells than the header has names, since its values may be in the wrong columns."""
+        """Refuse a last row that breaks off, and any with more cells than the header, whose values may be shifted."""
         width = len(self.header)
+        if self.ends_in_mid_line and len(self) > 1 and len(self.rows[-1]) < min(map(len, self.rows[:-1])):
+            raise InputError(f"line {self.lines[-1]} is cut short; copy or save the file again")
         # A separator at the line's end is harmless, unless the cell before it could be another's spilt half.
         may_end_empty = width - 1 in needed or len({len(row) for row in self.rows}) == 1
         for line, row in zip(self.lines, self.rows):

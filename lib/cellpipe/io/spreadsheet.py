@@ -1,4 +1,4 @@
-"""CSV files: points as spreadsheets and detectors save them, and a row for each object of a sequence."""
+"""Reading tables of points, as we, spreadsheets and detectors save them."""
 
 import re
 from dataclasses import replace
@@ -8,38 +8,13 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.io import point_columns, point_rows, units
-from cellpipe.io.atomic import starts
 from cellpipe.io.edited import ReadMasks
 from cellpipe.io.graph import LINK_COLUMNS, Graph, in_common_unit, significant
 from cellpipe.io.point_columns import Column, named
 from cellpipe.io.reading import Reading
 from cellpipe.io.sheet import Sheet
-from cellpipe.model import Sequence, exports
+from cellpipe.model import Sequence
 from cellpipe.model.lineage import CORRECTED
-
-ROWS_AT_ONCE = 1 << 16
-_OUR_HEADER = re.compile(
-    rb"(track|label),frame,(z,)?y,x,(size|row)"
-    rb"(,(parent|id|previous_id|repair|cell_chance|corrected|(division_)?confidence|time_min|speed"
-    rb"|([zyx]|size|speed)_([nucm]?m|scaled|px)([23]|_per_min)?))*\n"
-)
-
-
-def is_ours(path: Path) -> bool:
-    """Whether a table has our columns, and none that a user added."""
-    return starts(path, _OUR_HEADER.match)
-
-
-def write(sequence: Sequence, path: Path, workers: int) -> None:
-    """Undefined values are left empty, and marks are 0 or 1."""
-    order = exports.table_order(sequence)
-    with path.open("w", newline="") as file:
-        file.write(",".join(exports.object_table(sequence, order[:0])) + "\n")
-        for first in range(0, len(order), ROWS_AT_ONCE):
-            table = exports.object_table(sequence, order[first : first + ROWS_AT_ONCE])
-            columns = (column.astype(np.uint8) if column.dtype == bool else column for column in table.values())
-            rows = zip(*(map(str, column.tolist()) for column in columns))
-            file.write("".join(",".join(row) + "\n" for row in rows).replace("nan", ""))
 
 
 def read(path: Path, reading: Reading, read_masks: ReadMasks) -> Sequence:
@@ -88,10 +63,7 @@ def _sheet(path: Path, reading: Reading) -> tuple[Sheet, list[Column]]:
             "no line names the columns frame, x and y (and z); name yours, as in --columns frame=A,y=B,x=C, "
             "and save it as CSV in UTF-8"
         )
-    columns = columns_of(sheet.header)
-    place = [own[0].index for own in point_columns.axis_candidates(columns).values()]
-    place += [column.index for column in point_columns.chosen_by_user(columns, reading.columns).values()]
-    sheet, columns = point_rows.without_repeated_header(sheet, columns, place)
+    sheet, columns = point_rows.without_repeated_header(sheet, columns_of(sheet.header))
     return point_rows.without_summary(sheet), columns
 
 

@@ -16,7 +16,7 @@ from cellpipe.io.stored_labels import StoredLabels, calibrated_by
 from cellpipe.io.tree import Tree
 from cellpipe.io.zarr_members import METADATA, Checked
 from cellpipe.model import Grid, Lineage, Objects, Runs, Sequence
-from cellpipe.model.edits import Earlier
+from cellpipe.model.earlier import Earlier
 from cellpipe.model.lineage import link_column
 from cellpipe.model.objects import POINT
 from cellpipe.model.spool import spooled
@@ -168,6 +168,8 @@ def _is_our_graph(graph: Path, tree: Tree, tables: Tables) -> bool:
 
 def _with_foreign_graph(graph: Path, tree: Tree, grid: Grid, reading: Reading, read_masks: ReadMasks) -> Source:
     """Another program's graph over our masks, unless it names others."""
+    from cellpipe.io import geff_reader
+
     own = Path(tree.name, store.LABELS)
 
     def masks_for(path: str | Path) -> Sequence:
@@ -181,4 +183,4 @@ def _with_foreign_graph(graph: Path, tree: Tree, grid: Grid, reading: Reading, r
         return replace(masks, history=tuple(tables.record["history"]))
 
     with blame(graph.name):
-        return Loaded.of(tree.name, geff.read(graph, reading, masks_for, own))
+        return Loaded.of(tree.name, geff_reader.read(graph, reading, masks_for, own))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import ctc, geff, marks, spreadsheet, stack, store, stream, tiff
+from cellpipe.io import ctc, geff, marks, object_csv, stack, store, stream, tiff
 from cellpipe.io.atomic import STANDARD_OUTPUT, Output, contents, staged, starts, write_tree
 from cellpipe.io.inputs import fingerprints
 from cellpipe.io.tree import Tree
@@ -85,7 +85,7 @@ _ONE_PART = {
     ".tar": _Part(_write_stream, stream.is_ours, takes_points=True),
     ".tif": _Part(stack.write, _is_stack),
     ".tiff": _Part(stack.write, _is_stack),
-    ".csv": _Part(spreadsheet.write, spreadsheet.is_ours, highest_label=2**63 - 1, takes_points=True),
+    ".csv": _Part(object_csv.write, object_csv.is_ours, highest_label=2**63 - 1, takes_points=True),
 }
 
 
