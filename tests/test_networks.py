@@ -59,8 +59,7 @@ def pictures(masks):
 
 
 def train_on_discs(output, **options):
-    images = options.pop("images", None) or stack("images.tif", pictures(base()))
-    return train_network("distance", stack("labels.tif", base()), output, images=images, **TINY | options)
+    return train_network("distance", base(), output, **{"images": pictures(base())} | TINY | options)
 
 
 def test_gold_outlines_win_and_cells_without_one_are_left_out():
@@ -106,9 +105,10 @@ def test_a_folder_of_two_files_is_paired_with_its_images(flat):
     images = pictures(base())
     save("labels", base()[[1, 4]], numbers=[1, 4])
     (movie,) = read_movies("labels", stack("images.tif", images), flat=flat)
-    for t, number in zip(movie.frames, [1, 4], strict=True):
-        np.testing.assert_array_equal(movie.image(t), images[number])
-        np.testing.assert_array_equal(movie.labels(t) > 0, base()[number] > 0)
+    assert movie.frames.tolist() == [1, 4] and (movie.before < 0).all()
+    for t in movie.frames:
+        np.testing.assert_array_equal(movie.image(t), images[t])
+        np.testing.assert_array_equal(movie.labels(t) > 0, base()[t] > 0)
 
 
 @pytest.mark.parametrize("depth", [(), (8,)])
@@ -190,7 +190,7 @@ def test_a_terminated_training_resumes_to_the_same_weights(monkeypatch):
     with pytest.raises(InputError, match="other --steps"):
         train_on_discs("cut.pt", steps=13, resume=True)
     with pytest.raises(InputError, match="other images"):
-        train_on_discs("cut.pt", steps=12, resume=True, images=stack("other.tif", 2 * pictures(base())))
+        train_on_discs("cut.pt", steps=12, resume=True, images=2 * pictures(base()))
     lines = []
     train_on_discs("cut.pt", steps=12, resume=True, progress=lines.append)
     train_on_discs("whole.pt", steps=12)

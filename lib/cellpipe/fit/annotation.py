@@ -1,9 +1,10 @@
 """Making movies to learn from, out of sets of outlines and tracking markers. Nothing here needs torch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from os import PathLike
+from os import PathLike, fspath
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,17 +16,24 @@ from cellpipe.masks.shape import measuring_grid
 from cellpipe.model import Objects, Outlines, Sequence
 from cellpipe.model.runs import overlaps
 
-Paths = str | PathLike | Iterable[str | PathLike] | None
-"""One path, several or none."""
+Paths: TypeAlias = Any
+"""One path, a list or tuple of them, or None. An array may stand in for a path."""
 
 OUTLINE_KINDS = ("GT+ST", "GT", "ST")
 
 
-def path_list(paths: Paths) -> list[str]:
-    """The paths as a list of strings."""
-    if isinstance(paths, str | PathLike):
-        return [str(paths)]
-    return [str(path) for path in paths or ()]
+def _as_list(inputs: Paths) -> list[Any]:
+    """The paths, as strings, and the arrays."""
+    if inputs is None:
+        return []
+    if not isinstance(inputs, list | tuple):
+        inputs = [inputs]
+    return [fspath(each) if isinstance(each, PathLike) else each for each in inputs]
+
+
+def path_list(inputs: Paths) -> list[str]:
+    """The paths among the inputs, which no output may replace."""
+    return [each for each in _as_list(inputs) if isinstance(each, str)]
 
 
 def read_movies(
@@ -43,9 +51,10 @@ def read_movies(
     Parameters
     ----------
     data
-        Data-set folders, their NN, Zarr images with labels, or masks. A frame without masks counts as not outlined.
+        Data-set folders, their NN, Zarr images with labels, or masks: a path or an array, or a list of them.
+        A frame without masks counts as not outlined.
     images
-        The images of `data` that are only masks, one path for each.
+        The images of `data` that are only masks, one path or array for each.
     outlines
         Whether to learn from gold outlines ("GT"), silver ones ("ST") or both ("GT+ST").
     frames
@@ -60,8 +69,8 @@ def read_movies(
     list of Annotated
         At least one movie, each with at least one cell.
     """
-    paths = path_list(data)
-    image_paths: list[str | None] = [*path_list(images)] or [None] * len(paths)
+    paths = _as_list(data)
+    image_paths = _as_list(images) or [None] * len(paths)
     if not paths:
         raise InputError("there is nothing to train on; name a data-set folder")
     if len(image_paths) != len(paths):
@@ -75,7 +84,8 @@ def read_movies(
             movie = annotated(material.image, material.markers, material.outlines, frames, flat)
             if not len(movie.cells):
                 cell = "cell" if flat else "whole cell"
-                raise InputError(f"{path}: no {cell} is outlined in those frames; check --frames and --outlines")
+                name = path if isinstance(path, str) else "the array"
+                raise InputError(f"{name}: no {cell} is outlined in those frames; check --frames and --outlines")
             movies.append(replace(movie, partial=partial))
     return movies
 

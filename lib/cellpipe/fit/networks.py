@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from os import PathLike
+from typing import Any
 
 from cellpipe.fit.annotation import Paths, known_voxel_shapes, on_one_spacing, path_list, read_movies
 from cellpipe.io import Reading
@@ -27,7 +28,7 @@ def train_network(
     workers: int = 1,
     progress: Callable[[str], None] = lambda stage: None,
     warn: Callable[[str], None] = lambda message: None,
-    **request: object,
+    **request: Any,
 ) -> Trained:
     """Train a network, and write its model, its log and its checkpoints.
 
@@ -55,14 +56,12 @@ def train_network(
 
     Examples
     --------
-    >>> print(train_network("distance", "labels.tif", "cells.pt", images="movie.tif", steps=500))  # doctest: +SKIP
-    500 steps of 4 × 96×96 on cpu, from 212 outlines; validation IoU 0.871 at step 500
+    >>> trained = train_network("distance", "labels.tif", "cells.pt", images="movie.tif", steps=500)  # doctest: +SKIP
     """
     kind = network_class(method)
-    wanted = Request(**request)  # type: ignore[arg-type]
-    data = path_list(data)
-    images = path_list(images)
-    files = TrainingFiles(output, force=force, resume=resume, inputs=[*data, *images, *path_list(wanted.fine_tune)])
+    wanted = Request(**request)
+    inputs = [*path_list(data), *path_list(images), *path_list(wanted.fine_tune)]
+    files = TrainingFiles(output, force=force, resume=resume, inputs=inputs)
     place = choose_device(device, workers)
 
     progress("reading")

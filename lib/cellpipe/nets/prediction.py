@@ -130,7 +130,7 @@ class _Job:
         """
         spec = network.spec
         shape = shape_for(spec, self.grid)
-        scale = tuple((spec.scale * np.divide(shape, self.grid.shape)[-spec.ndim :]).tolist())
+        scale = tuple((np.array(spec.scale) * np.divide(shape, self.grid.shape)[-spec.ndim :]).tolist())
         mapper = Mapper(network, views_for(spec.scale)[: self.views], self.voxels)
 
         def read(t: int) -> tuple[int, np.ndarray, np.ndarray]:

@@ -104,7 +104,7 @@ def _neighbours(index: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, 
     """The flat indices (neighbour, voxel) of each voxel and those around it, and whether they lie in the frame."""
     steps = np.indices((3,) * len(shape)).reshape(len(shape), -1, 1) - 1
     where = np.stack(np.unravel_index(index, shape))[:, None] + steps
-    in_frame = ((where >= 0) & (where < np.array(shape)[:, None, None])).all(axis=0)
+    in_frame = np.logical_and.reduce((where >= 0) & (where < np.array(shape)[:, None, None]))
     return np.ravel_multi_index(tuple(where), shape, "clip"), in_frame
 
 

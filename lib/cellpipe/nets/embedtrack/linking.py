@@ -33,8 +33,8 @@ def votes_of(t: int, cells: Objects, to_centre: np.ndarray, to_earlier: np.ndarr
     shape = cells.grid.shape
     index, owner = cells.runs.pixels()
     where = np.unravel_index(index, shape)
-    inwards = to_centre[:, *where].T / np.array(scale)
-    backwards = to_earlier[:, *where].T / np.array(scale)
+    inwards = np.stack([along[where] for along in to_centre], axis=1) / np.array(scale)
+    backwards = np.stack([along[where] for along in to_earlier], axis=1) / np.array(scale)
 
     motion = total(owner, backwards - inwards, len(cells)) / cells.area[:, None]
     if t == 0:
