@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cellpipe.base.errors import InputError
 from cellpipe.link.viterbi import Linking, track_viterbi
 from cellpipe.link.viterbi.trellis import Gains, solve
 from cellpipe.metrics import Evaluation
@@ -113,3 +114,35 @@ def test_fitted_classifiers_find_more_divisions_than_the_priors():
         for options in ("", "--params fitted.toml --images test/01")
     )
     assert fitted["TRA"] > 0.93 and fitted["BC(1)"] > priors["BC(1)"] + 0.2
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_specks_leave_the_cells_untouched(keep):
+    rng, shape = np.random.default_rng(0), (200, 200)
+    centres = 20 + 31 * np.argwhere(np.ones((6, 6)))
+    clean = np.zeros((8, *shape), int)
+    for t, (label, (y, x)) in product(range(8), enumerate(centres, 1)):
+        clean[t][disc(y, x + t, 7, shape)] = label
+    movie = clean.copy()
+    for frame in movie:
+        frame.ravel()[rng.choice(np.flatnonzero(frame == 0), 50, replace=False)] = 100 + np.arange(50)
+    result = track_viterbi(Sequence.from_array(movie), Linking(keep_false_positives=keep))
+    cells = result.select(result.objects.area > 1)
+    assert table(cells) == [(0, 7, False)] * 36 and not result.objects.columns["repair"].any()
+    np.testing.assert_array_equal(cells.to_array() > 0, clean > 0)
+    specks = len(result.objects) - len(cells.objects)
+    assert specks == 400 if keep else specks <= 16  # two chains may pass for tracks by chance
+
+
+def test_repair_marks_add_up():
+    movie = base()
+    movie[2][movie[2] == 1] = 0
+    once = track_viterbi(Sequence.from_array(movie))
+    marks = once.objects.columns["repair"]
+    assert np.count_nonzero(marks) == 1
+    np.testing.assert_array_equal(track_viterbi(once).objects.columns["repair"], marks)
+
+
+def test_seeds_without_a_marker_are_refused():
+    with pytest.raises(InputError, match="marks nothing"):
+        track_viterbi(Sequence.from_array(base()), seeds=Sequence.from_array(0 * base()[:1]).objects)

@@ -12,11 +12,13 @@ from cellpipe.model.runs import overlaps
 def by_overlap(objects: Objects, owner: np.ndarray, source: np.ndarray, target: np.ndarray, frames: int) -> np.ndarray:
     """`owner` gives each region's cell, as that cell's own region, or -1. Regions without one get the cell of their
     frame that covers most of them within `frames` frames along the links, until none changes."""
-    size, owner = len(objects), owner.copy()
-    before, after = np.full((2, size), -1)
-    before[target], after[source] = source, target
+    owner = owner.copy()
+    before, after = np.full((2, len(objects)), -1)
+    before[target] = source
+    after[source] = target
     while len(empty := np.flatnonzero(owner < 0)):
-        runs, found = objects.runs_of(empty), []
+        runs = objects.runs_of(empty)
+        found = []
         for step in (*range(-frames, 0), *range(1, frames + 1)):
             own, other, shared = overlaps(runs._replace(start=runs.start + step * objects.grid.voxels), objects.runs)
             cell = owner[other]
@@ -35,6 +37,7 @@ def by_touch(objects: Objects, owner: np.ndarray) -> np.ndarray:
     own, other, _, _ = contacts(objects, np.flatnonzero(owner < 0))
     empty = owner[other] < 0
     group = components(own[empty], other[empty], len(objects))
-    own, cell = own[~empty], owner[other[~empty]]
+    own = own[~empty]
+    cell = owner[other[~empty]]
     nearest = best(group[own], -norm(objects.position[own] - objects.position[cell]), len(objects))
     return np.where(owner < 0, take(cell, nearest[group]), owner)

@@ -12,6 +12,12 @@ from cellpipe.link.viterbi.trellis import Gains
 from cellpipe.model import Objects
 
 FLOOR = -1e6  # in place of the logarithm of 0, where a count must stay possible
+LINKED_SHARE = 0.8  # of the regions, which continue in the next frame
+WIDEST_MARGIN = 50  # pixels; the challenge's widest border outside the field of interest
+MANY_REGIONS = 1000  # among fewer, a border without any may be chance
+USUAL_STEPS, SIGMAS_PER_STEP = 0.9, 0.8  # a quantile of the steps, and the sigma that it asks for
+DAUGHTER_SIGMA = 0.45  # cell radii; the sigma that reaches a daughter
+LEAST_SIGMA = 0.5  # pixel widths
 
 
 def log(chance: np.ndarray | float) -> np.ndarray:
@@ -33,11 +39,13 @@ def nearest_links(
     ahead: np.ndarray, here: np.ndarray, frame: np.ndarray, count: int, gap: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """Links from each point to the `count` nearest its place `ahead`, `gap` frames on, and the same in reverse."""
-    size, own = len(frame), np.arange(len(frame))[:, None]
+    size = len(frame)
+    own = np.arange(size)[:, None]
     after = Finder(here, frame).nearest(ahead, frame + gap, count)[0]
     before = Finder(ahead, frame).nearest(here, frame - gap, count)[0]
-    key = distinct(np.concatenate([(own * size + after)[after >= 0], (before * size + own)[before >= 0]]))
-    return key // size, key % size
+    forward = (own * size + after)[after >= 0]
+    backward = (before * size + own)[before >= 0]
+    return np.divmod(distinct(np.append(forward, backward)), size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +59,15 @@ class Brownian:
     @cached_property
     def sigma(self) -> np.ndarray:
         """For each frame and axis."""
-        frames, flat = self.objects.grid.frames, self.settings.sigma
-        along = [self.settings.sigma_z or flat, flat, flat][-self.objects.grid.ndim :]
+        grid = self.objects.grid
+        flat = self.settings.sigma
+        along = [self.settings.sigma_z or flat, flat, flat][-grid.ndim :]
         first, last = np.array([np.broadcast_to(ends or 0, 2) for ends in along]).T
-        return np.linspace(first, last, frames)
+        return np.linspace(first, last, grid.frames)
 
     @cached_property
     def place(self) -> np.ndarray:
+        """The positions, less the stage's jumps."""
         return self.objects.position - self.stage[self.objects.frame]
 
     def links(self, ids: np.ndarray | None = None, gap: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -69,10 +79,11 @@ class Brownian:
 
     def migration(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """The log-odds of "the same cell, after a Gaussian step" against "another cell, anywhere"; not capped."""
-        grid, frame = self.objects.grid, self.objects.frame
+        grid = self.objects.grid
+        frame = self.objects.frame
         sigma = self.sigma[frame[source]] * np.sqrt(frame[target] - frame[source])[:, None]
         density = -0.5 * ((self.place[target] - self.place[source]) / sigma) ** 2 - np.log(np.sqrt(2 * np.pi) * sigma)
-        prior = self.settings.at(0, 1).migration_prior or 0.8 / np.diff(self.objects.bounds)[frame[target]]
+        prior = self.settings.at(0, 1).migration_prior or LINKED_SHARE / np.diff(self.objects.bounds)[frame[target]]
         return logit(prior) + density.sum(axis=1) + np.log(grid.voxels * grid.scale.prod())
 
     @cached_property
@@ -80,34 +91,44 @@ class Brownian:
         """The gains of appearing and of vanishing. At a side, the whole region must have crossed it."""
         from scipy.special import ndtr
 
-        objects, settings, stays = self.objects, self.settings.at(0, 1), np.ones(len(self.objects))
+        objects = self.objects
+        settings = self.settings.at(0, 1)
+        stays = np.ones(len(objects))
         if settings.border:
-            (low, high), grid = (side[:, -2:] for side in objects.box), objects.grid
-            margin = self._unseen_margin()
-            far = (np.hstack([high, grid.shape[-2:] - low]) - margin) * np.tile(grid.scale[-2:], 2)
-            stays = ndtr(far / self.sigma[objects.frame, -1:]).prod(axis=1)
-        appear, vanish = (logit(1 - (1 - chance) * stays) for chance in (settings.p_appear, settings.p_vanish))
+            way_out = (self._pixels_to_leave - self._unseen_margin()) * np.tile(objects.grid.scale[-2:], 2)
+            stays = ndtr(way_out / self.sigma[objects.frame, -1:]).prod(axis=1)
+        appear = logit(1 - (1 - settings.p_appear) * stays)
+        vanish = logit(1 - (1 - settings.p_vanish) * stays)
         return appear, np.maximum(vanish, logit(settings.p_death))
+
+    @cached_property
+    def _pixels_to_leave(self) -> np.ndarray:
+        """How far each region must move to pass wholly through each of the four sides in y and x."""
+        low, high = self.objects.box
+        return np.hstack([high[:, -2:], self.objects.grid.shape[-2:] - low[:, -2:]])
 
     def _unseen_margin(self) -> float:
         """Masks that were cut to a field of interest enter and leave there, and not at the frame's sides."""
-        (low, high), sides = (side[:, -2:] for side in self.objects.box), np.array(self.objects.grid.shape[-2:])
-        return min(np.minimum(high, sides - low).min() - 1, 50) if len(self.objects) > 1000 else 0
+        if len(self.objects) <= MANY_REGIONS:
+            return 0
+        return min(self._pixels_to_leave.min() - 1, WIDEST_MARGIN)
 
     def gains(self, log_counts: np.ndarray, divide: np.ndarray) -> Gains:
+        """All events' gains, given each region's log chances of 0, 1 and more cells, and log-odds of dividing."""
         source, target = self.links()
-        move, counts = (
-            np.minimum(self.migration(source, target), 0),
-            count_gains(log_counts, self.settings.at(0, 1).tail),
-        )
+        move = np.minimum(self.migration(source, target), 0)
+        counts = count_gains(log_counts, self.settings.at(0, 1).tail)
         return Gains(self.objects.bounds, source, target, move, counts, *self.ends, divide)
 
 
 def typical_sigma(objects: Objects, stage: np.ndarray) -> float:
     """A step's standard deviation: wide enough for nearly all steps between mutual neighbours, and for daughters."""
-    place, frame = objects.position - stage[objects.frame], objects.frame
+    frame = objects.frame
+    place = objects.position - stage[frame]
     finder = Finder(place, frame)
-    (after, step), (before, _) = (finder.nearest(place, frame + way, 1) for way in (1, -1))
+    after, step = finder.nearest(place, frame + 1, 1)
+    before, _ = finder.nearest(place, frame - 1, 1)
     mutual = take(before[:, 0], after[:, 0]) == np.arange(len(objects))
-    steps = float(np.quantile(step[mutual], 0.9)) if mutual.any() else 0
-    return float(f"{max(0.5, 0.45 * float(np.median(objects.radius)), 0.8 * steps):.3g}")
+    usual_step = float(np.quantile(step[mutual], USUAL_STEPS)) if mutual.any() else 0
+    sigma = max(LEAST_SIGMA, DAUGHTER_SIGMA * float(np.median(objects.radius)), SIGMAS_PER_STEP * usual_step)
+    return float(f"{sigma:.3g}")

@@ -33,7 +33,7 @@ class Trial:
         labels = (labels_of(Work(image, view.scale, floor=0), settings) for image in view.images)
         regions = [Objects.of_frame(each, grid) for each in labels]
 
-        following = regions[1::2] or [None]
+        following: list[Objects | None] = [*regions[1::2]] or [None]
         parts = [
             Evidence.of(view, settings, 2 * pair, regions[2 * pair], after) for pair, after in enumerate(following)
         ]
