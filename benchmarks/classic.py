@@ -7,12 +7,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from cellpipe_tools.submission import data_sets
 from scipy import ndimage
 from skimage import morphology, segmentation
 
 from bench import headline, measure
 from cellpipe.base.parameters import preset
+from cellpipe.challenge.scripts import data_sets
 from cellpipe.io import open_images
 from cellpipe.segment.classic import Segmenting
 

@@ -1,0 +1,1 @@
+../../../ctc_submission/SW/run.sh

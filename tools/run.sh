@@ -1,1 +1,0 @@
-../ctc_submission/SW/run.sh
