@@ -2,8 +2,8 @@
 
 import argparse
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .command import Common, option
@@ -23,10 +23,16 @@ def _assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} must be NAME=VALUE, as in min_area=50")
-    try:
-        return name.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name.strip(), value.strip()
+    return name.strip(), _value(value.strip())
+
+
+def _value(text: str) -> Any:
+    """A value as in a parameter file; but a word needs no quotes, and a fraction no 0 before its point."""
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(f"value = {text}")["value"]
+    with suppress(ValueError):
+        return float(text)
+    return text
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,9 @@ class TakesParameters(Common):
 
     def stored(self, kind: type["Parameters"], required: bool = True) -> "Document":
         """The preset under the file, with a checked section for `kind`; a file must have it if `required`."""
-        from cellpipe.base.parameters import overlay, preset
+        from cellpipe.io.parameters import stored_parameters
 
-        from_preset = preset(self.preset) if self.preset else {}
-        return overlay({kind.section: {}}, from_preset, read_params(self.params, kind, required))
+        return stored_parameters(kind, self.preset, self.params, required)
 
     def changes(self, kind: type["Parameters"]) -> dict[str, Any]:
         """The checked values of --set."""
@@ -54,31 +59,13 @@ class TakesParameters(Common):
         kind.of(values)
         return values
 
-    def document(self, kind: type["Parameters"], required: bool = True) -> "Document":
-        """All the values that were given."""
-        from cellpipe.base.parameters import overlay
-
-        return overlay(self.stored(kind, required), {kind.section: self.changes(kind)})
-
-
-def read_params(path: str | None, kind: type["Parameters"], required: bool = True) -> "Document":
-    from cellpipe.base.errors import InputError
-    from cellpipe.base.parameters import parse
-    from cellpipe.io.source import blame
-
-    if path is None:
-        return {kind.section: {}}
-    with blame(path):
-        document = parse(Path(path).read_text("utf-8-sig"))
-        if required and kind.section not in document:
-            raise InputError(f"it has no section [{kind.section}]; give a file with parameters for this command")
-        kind.of(document.get(kind.section, {}))
-    return document
-
 
 def settings_from(path: str | None, kind: type[Settings], **options: Any) -> Settings:
     """The parameters in a file, if one is named, under the `options` that are not None."""
-    return kind.of(read_params(path, kind)[kind.section] | {k: v for k, v in options.items() if v is not None})
+    from cellpipe.io.parameters import stored_parameters
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return kind.of(stored_parameters(kind, None, path)[kind.section] | given)
 
 
 def print_params_option() -> Any:

@@ -22,17 +22,17 @@ class Options(TakesParameters, Transforms):
 
 
 def run(options: Options) -> str | None:
-    from cellpipe.io import frames_for, open_images
+    from cellpipe.io import calibrated, frames_for, open_images
     from cellpipe.io.dataset import read_seeds
     from cellpipe.link.viterbi import Linking, completed, track_viterbi
 
-    settings = Linking.of(options.document(Linking)[Linking.section])
+    settings = Linking.of(options.stored(Linking)[Linking.section] | options.changes(Linking))
     if options.print_params:
-        print_params(settings if options.input == "-" else completed(settings, options.read().objects))
+        print_params(settings if options.input == "-" else completed(settings, options.read(relinks=True).objects))
         return None
     write = options.writer(options.images, options.seeds, options.params)
     images = open_images(options.images, options.reading) if options.images else None
-    masks = options.read(points=not (images or options.seeds))
+    masks = calibrated(options.read(points=not (images or options.seeds), relinks=True), images)
     seeds = read_seeds(options.seeds, masks.grid, options.reading) if options.seeds else None
     options.progress("linking")
     image = frames_for(images, masks.grid) if images else None

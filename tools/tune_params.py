@@ -1,22 +1,8 @@
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import product
-from typing import TYPE_CHECKING, Any, Literal
-
-from cellpipe.base.errors import InputError
+from dataclasses import dataclass
+from typing import Literal
 
 from .command import Reads, main_for, number, one_for_each, option
 from .parameters import TakesParameters
-
-if TYPE_CHECKING:
-    from cellpipe.base.parallel import Workers
-    from cellpipe.base.parameters import Document, Parameters
-    from cellpipe.model import Sequence
-
-Search = tuple["Parameters", list[str], Callable[[list[Any]], list[float]]]
-"""The settings to start from, the parameters that matter, and what scores a list of trials."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +17,7 @@ class Options(TakesParameters, Reads):
       tune-params MyCells/01_GT --tool track-viterbi --masks masks --params mine.toml -o both.toml
     """
 
-    inputs: list[str] = option((), "NN_GT or NN_ST folders, or tracked sequences", "TRUTH", args=["inputs"], nargs="*")
+    inputs: list[str] = option((), "NN_GT or NN_ST folders, outlines, or tracks", "TRUTH", args=["inputs"], nargs="*")
     output: str = option("-", "the file for --params", "FILE", args=["-o", "--output"])
     tool: Literal["segment-classic", "track-viterbi", "track-graph", "track-overlap"] = option(
         "segment-classic", "to tune"
@@ -46,6 +32,9 @@ class Options(TakesParameters, Reads):
         (), "the images, if not beside the truth; once for each", "PATH", nargs="repeat", type=str
     )
     masks: list[str] = option((), "the masks to track, likewise", "PATH", nargs="repeat", type=str)
+    costs: str | None = option(
+        None, "link with track-graph and these costs: learned, paper, or a file from fit-costs", "COSTS"
+    )
     tune: str | None = option(None, "the parameters, with commas (default: the numbers in use)", "NAMES")
     foi: int = option(0, "score only objects with a pixel this far from the sides", "PIXELS", type=number(int, 0))
     sweeps: int = option(25, "how often each parameter is tried", "N", type=number(int, 0))
@@ -54,119 +43,33 @@ class Options(TakesParameters, Reads):
     )
 
 
-def _judged(measure: str, margin: int, task: tuple["Parameters", tuple["Sequence", Any, Any]]) -> float:
-    from cellpipe.link.trackers import track
-    from cellpipe.measure.filter import in_field
-    from cellpipe.metrics import Evaluation
-
-    settings, (masks, truth, image) = task
-    score = Evaluation(in_field(track(masks, settings, image), margin), truth).scores([measure])[measure]
-    if score is None:
-        raise InputError(f"the truth does not define {measure}; choose another --measure")
-    return score
-
-
-def _segmenter(options: Options, document: "Document", measure: str, workers: "Workers") -> Search:
-    import numpy as np
-
-    from cellpipe.fit import trials
-    from cellpipe.fit.tuning import tunable
-    from cellpipe.io import frames_for, open_images, read_truth
-    from cellpipe.io.dataset import images_beside
-    from cellpipe.link.viterbi import Linking
-    from cellpipe.model import Sequence
-    from cellpipe.model.objects import joined
-    from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
-    from cellpipe.segment.classic.stages import STAGES
-
-    values, movies = document[Segmenting.section], []
-    for path, given in zip(options.inputs, one_for_each(options.inputs, options.images, "--images")):
-        if (place := given or images_beside(path)) is None:
-            raise InputError(f"{path}: has no folder of images beside it; name them with --images")
-        images = open_images(place, options.reading)
-        grid = images.grid.with_spacing(options.spacing) if options.spacing else images.grid
-        segmenter = Segmenter.of(image := frames_for(images, grid), grid, values, options.cores)
-        movies.append((image, segmenter, read_truth(path, grid, options.reading)))
-        values = segmenter.settings.values
-    start = Segmenting.of(values)
-    names = tunable(start, ("background_texture", *(name for stage in STAGES for name in stage.reads(start))))
-    if measure.startswith("SEG"):
-        frames = [frame for movie in movies for frame in trials.annotated_frames(*movie)]
-        return start, names, lambda tried: trials.scores(frames, tried, measure != "SEG", options.foi, workers)
-    linking = Linking.of(document.get(Linking.section, {}))
-
-    def tracked(settings: Segmenting) -> float:
-        scores = []
-        for image, segmenter, truth in movies:
-            masks = joined(segmenter.grid, segment_classic(image, replace(segmenter, settings=settings), workers))
-            scores.append(_judged(measure, options.foi, (linking, (Sequence(masks), truth, image))))
-        return float(np.mean(scores))
-
-    return start, names, lambda tried: list(map(tracked, tried))
-
-
-def _tracker(options: Options, settings: "Parameters", measure: str, workers: "Workers") -> Search:
-    import numpy as np
-
-    from cellpipe.base.parallel import ordered_map
-    from cellpipe.fit.tuning import tunable
-    from cellpipe.io import frames_for, open_images, read_truth
-    from cellpipe.io.dataset import read_annotated
-    from cellpipe.link.trackers import starting_point
-    from cellpipe.model import Sequence
-
-    if measure == "SEG+DET":
-        raise InputError("SEG+DET is for the segmenter; choose --measure TRA, LNK or SEG")
-    movies = []
-    for path, given, images in zip(
-        options.inputs,
-        one_for_each(options.inputs, options.masks, "--masks"),
-        one_for_each(options.inputs, options.images, "--images"),
-    ):
-        masks = Sequence(read_annotated(path, options.reading, given)[1])
-        image = frames_for(open_images(images, options.reading), masks.grid) if images else None
-        movies.append((masks, read_truth(path, masks.grid, options.reading), image))
-    start = starting_point(settings, movies[0][0])
-    names = [name for name in tunable(start) if name.startswith("phd_") == start.values.get("phd", False)]
-
-    def scores(tried: list["Parameters"]) -> list[float]:
-        each = list(ordered_map(partial(_judged, measure, options.foi), product(tried, movies), workers))
-        return np.reshape(each, (len(tried), len(movies))).mean(axis=1).tolist()
-
-    return start, names, scores
-
-
 def run(options: Options) -> str:
-    from cellpipe.base.parameters import as_toml
-    from cellpipe.fit.tuning import ascend
-    from cellpipe.io.atomic import text_writer
-    from cellpipe.link.trackers import KINDS
-    from cellpipe.segment.classic import Segmenting
+    from cellpipe.base.parameters import as_toml, is_parameter_file
+    from cellpipe.fit.search import Annotated, Search, parameters_of
+    from cellpipe.io.atomic import bytes_writer
 
-    if not options.inputs:
-        raise InputError("there is nothing to tune on; name a truth such as 01_GT")
-    began, kind = time.monotonic(), KINDS.get(options.tool, Segmenting)
-    write = text_writer(options.output, options.force, [*options.inputs, *filter(None, [options.params])])
-    document, measure = (
-        options.document(kind, required=False),
-        options.measure or ("SEG+DET" if kind is Segmenting else "TRA"),
+    images = one_for_each(options.inputs, options.images, "--images")
+    masks = one_for_each(options.inputs, options.masks, "--masks")
+    inputs = filter(None, [*options.inputs, *images, *masks, options.params, options.costs])
+    write = bytes_writer(options.output, is_parameter_file, options.force, inputs)
+    kind = parameters_of(options.tool)
+    search = Search(
+        tool=options.tool,
+        stored=options.stored(kind, required=False),
+        changes=options.changes(kind),
+        measure=options.measure,
+        costs=options.costs,
+        tune=[name.strip() for name in options.tune.split(",")] if options.tune else (),
+        foi=options.foi,
+        sweeps=options.sweeps,
+        time_limit=options.time_limit,
     )
-    options.progress("reading")
     with options.cluster() as workers:
-        if kind is Segmenting:
-            start, names, score = _segmenter(options, document, measure, workers)
-        else:
-            start, names, score = _tracker(options, kind.of(document[kind.section]), measure, workers)
-        history = []
-        for sweep, best, top in ascend(
-            start, options.tune.split(",") if options.tune else names, score, options.sweeps
-        ):
-            history.append((best, top))
-            options.progress(f"sweep {sweep} of {options.sweeps}, {measure} {top:.4f}")
-            if options.time_limit is not None and time.monotonic() - began > options.time_limit:
-                break
-    write(as_toml(document | {kind.section: history[-1][0].values}))
-    return f"{measure} went from {history[0][1]:.4f} to {history[-1][1]:.4f} in {sweep} sweeps"
+        tuned = search.run(
+            list(map(Annotated, options.inputs, images, masks)), options.reading, workers, options.progress
+        )
+    write(as_toml(tuned.parameters).encode())
+    return f"{tuned.measure} went from {tuned.before:.4f} to {tuned.after:.4f} in {tuned.sweeps} sweeps"
 
 
 main = main_for(Options, run)

@@ -2,10 +2,12 @@
 
 import difflib
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from importlib.resources import files
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 from cellpipe.base.errors import InputError
@@ -26,25 +28,33 @@ def parameter(
 
 
 def _is_number(value: Any, low: float, high: float) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high and value < math.inf
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return math.isfinite(value) and low <= float(value) <= high
 
 
-def _fault(value: Any, kind: Any, low: float, high: float, ramps: bool, **_: Any) -> str | None:
-    """What a value should have been, if it is wrong."""
-    span = f"from {low:g}" + f" to {high:g}" * (high < math.inf)
+def _fault(value: Any, about: Mapping[str, Any], ramps: bool) -> str | None:
+    """What a value should have been, if it is wrong. `about` is its field's metadata."""
+    kind = about["kind"]
     if isinstance(kind, tuple):
         return None if value in kind else f"one of {', '.join(kind)}"
     if kind is bool:
         return None if isinstance(value, bool) else "true or false"
+
+    def in_range(number: Any) -> bool:
+        return _is_number(number, about["low"], about["high"])
+
+    span = f"from {about['low']:g}"
+    if about["high"] < math.inf:
+        span += f" to {about['high']:g}"
+    several = isinstance(value, list | tuple)
     if kind is list:
-        valid = isinstance(value, list | tuple) and all(_is_number(item, low, high) for item in value)
-        return None if valid else f"a list of numbers {span}"
+        return None if several and all(map(in_range, value)) else f"a list of numbers {span}"
     if kind is int:
-        return None if _is_number(value, low, high) and isinstance(value, int) else f"a whole number {span}"
-    ends = value if ramps and isinstance(value, list | tuple) and len(value) == 2 else [value]
-    return (
-        None if all(_is_number(end, low, high) for end in ends) else f"a number {span}" + ", or [first, last]" * ramps
-    )
+        return None if in_range(value) and isinstance(value, Integral) else f"a whole number {span}"
+    if in_range(value) or (ramps and several and len(value) == 2 and all(map(in_range, value))):
+        return None
+    return f"a number {span}, or [first, last]" if ramps else f"a number {span}"
 
 
 @dataclass(frozen=True)
@@ -55,46 +65,68 @@ class Parameters:
     ramps: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        for each in (each for each in fields(self) if each.metadata):
+        for each in fields(self):
             value = getattr(self, each.name)
-            if value is not each.default and (wanted := _fault(value, ramps=self.ramps, **each.metadata)):
+            if not each.metadata or value is each.default:
+                continue
+            if wanted := _fault(value, each.metadata, self.ramps):
                 raise InputError(f"{each.name} is {value!r}; it must be {wanted}")
             if isinstance(value, list):
                 object.__setattr__(self, each.name, tuple(value))
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
+        """The parameters with these values. An unknown name is refused with the nearest known one."""
         known = [each.name for each in fields(cls) if each.metadata]
-        if unknown := next((name for name in values if name not in known), None):
-            close = difflib.get_close_matches(unknown, known, 1, 0)[0]
-            raise InputError(f"{cls.section} has no parameter {unknown!r}; the nearest is {close!r}")
+        for name in values:
+            if name not in known:
+                (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+                raise InputError(f"{cls.section} has no parameter {name!r}; the nearest is {nearest!r}")
         return cls(**values)
 
     @property
     def values(self) -> dict[str, Any]:
         """All that are set."""
-        return {f.name: value for f in fields(self) if f.metadata and (value := getattr(self, f.name)) is not None}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.metadata}
+        return {name: value for name, value in values.items() if value is not None}
 
     def at(self, t: int, frames: int) -> Self:
         """The values for frame `t` of `frames`."""
-        pairs = {f.name: getattr(self, f.name) for f in fields(self) if f.metadata.get("kind") is float}
         share = t / max(frames - 1, 1)
-        return replace(
-            self, **{name: v[0] + share * (v[1] - v[0]) for name, v in pairs.items() if isinstance(v, tuple)}
-        )
+        interpolated: dict[str, Any] = {}
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if each.metadata.get("kind") is float and isinstance(value, tuple):
+                first, last = value
+                interpolated[each.name] = first + share * (last - first)
+        return replace(self, **interpolated) if interpolated else self
 
 
 def parse(text: str) -> Document:
+    """The sections of a parameter file.
+
+    >>> parse("[track-graph]\\ndelta_t = 3")
+    {'track-graph': {'delta_t': 3}}
+    """
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"it is no TOML: {error}") from None
-    if (version := document.pop("format_version", FORMAT_VERSION)) not in range(1, FORMAT_VERSION + 1):
+    version = document.pop("format_version", FORMAT_VERSION)
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"format_version is {version!r}; it must be {FORMAT_VERSION}, without quotes")
+    if version > FORMAT_VERSION:
         raise InputError(f"it has format version {version}, past {FORMAT_VERSION}; upgrade cellpipe")
     for name, values in document.items():
         if name not in SECTIONS or not isinstance(values, dict):
             raise InputError(f"{name!r} is no section; put parameters under [{'], ['.join(SECTIONS)}]")
     return document
+
+
+def is_parameter_file(start: bytes) -> bool:
+    """Whether a file begins as `as_toml` writes it."""
+    sections = "|".join(SECTIONS)
+    return bool(re.match(rf"format_version = \d+\s+\[({sections})\]".encode(), start))
 
 
 def as_toml(document: Document) -> str:
@@ -105,23 +137,31 @@ def as_toml(document: Document) -> str:
 
 def overlay(*documents: Document) -> Document:
     """Later documents win."""
-    sections = [name for name in SECTIONS if any(name in document for document in documents)]
-    return {name: {k: v for document in documents for k, v in document.get(name, {}).items()} for name in sections}
+    merged: Document = {}
+    for section in SECTIONS:
+        for document in documents:
+            if section in document:
+                merged[section] = merged.get(section, {}) | document[section]
+    return merged
 
 
 def preset_names() -> list[str]:
     """Data sets and "primary...", and then variants such as NAME/02 and NAME/2024."""
-    stems = (
-        file.name.removesuffix(".toml") for file in files("cellpipe.presets").iterdir() if file.name.endswith("toml")
-    )
-    return sorted(stem.replace("_", "/") for stem in stems)
+    names = [file.name for file in files("cellpipe.presets").iterdir()]
+    return sorted(name.removesuffix(".toml").replace("_", "/") for name in names if name.endswith(".toml"))
 
 
 def preset(name: str) -> Document:
-    """A preset's values. A variant NAME/VARIANT lies over NAME; a sequence without settings of its own has NAME's."""
-    (base, _, variant), known = name.rstrip("/").partition("/"), preset_names()
-    chain = [part for part in (base, f"{base}/{variant}") if part in known]
-    if base not in known or (variant not in ("", "01", "02") and len(chain) < 2):
+    """A preset's values. A variant NAME/VARIANT lies over NAME; a sequence without settings of its own has NAME's.
+
+    >>> preset("Fluo-N2DL-HeLa")["track-viterbi"]["sigma"]
+    5
+    """
+    base, _, variant = name.rstrip("/").partition("/")
+    known = preset_names()
+    has_own_file = f"{base}/{variant}" in known
+    if base not in known or not (has_own_file or variant in ("", "01", "02")):
         raise InputError(f"there is no preset {name!r}; choose from {', '.join(known)}")
+    stems = [base, f"{base}_{variant}"] if has_own_file else [base]
     folder = files("cellpipe.presets")
-    return overlay(*(parse(folder.joinpath(f"{part.replace('/', '_')}.toml").read_text("utf-8")) for part in chain))
+    return overlay(*(parse(folder.joinpath(f"{stem}.toml").read_text("utf-8")) for stem in stems))

@@ -14,6 +14,8 @@ from cellpipe.synthetic.degrade import Error, degrade
 
 NO_TRACKING = "no tracking"
 SCORES = ("SEG", "DET", "TRA", "LNK", "AOGM", "CT", "BC(1)")
+TIE = 1e-12  # scores that differ by less are equal
+FAILED = -1  # in place of a score
 
 Tracker = Callable[[Sequence], Sequence]
 Row = dict[str, Any]
@@ -27,11 +29,25 @@ class Version(NamedTuple):
     seed: int
 
 
+class Task(NamedTuple):
+    """One version of a movie's masks, and the trackers to run on it."""
+
+    masks: Sequence
+    truth: Truth
+    version: Version
+    trackers: list[Tracker]
+
+
 def versions(errors: Iterable[Error], fractions: Iterable[float], repeats: int, seed: int) -> list[Version]:
-    every = product(errors, fractions, range(seed, seed + repeats))
-    return sorted(
-        {Version(*each) if each[1] else Version(None, 0.0, seed) for each in every}, key=lambda v: (v[0] or "", v)
-    )
+    """Each kind of error in each fraction, with `repeats` seeds from `seed` on. The undamaged version comes first.
+
+    >>> [tuple(version) for version in versions(["split"], [0, 0.1], 2, 5)]
+    [(None, 0.0, 5), ('split', 0.1, 5), ('split', 0.1, 6)]
+    """
+    fractions = set(fractions)
+    damaged = sorted(product(set(errors), fractions - {0}, range(seed, seed + repeats)))
+    undamaged = [Version(None, 0.0, seed)] if 0 in fractions else []
+    return undamaged + [Version(*each) for each in damaged]
 
 
 def untracked(masks: Sequence) -> Sequence:
@@ -39,7 +55,7 @@ def untracked(masks: Sequence) -> Sequence:
     return Sequence(masks.objects, Lineage.from_parents(np.full(len(masks.objects), -1), masks.objects.frame))
 
 
-def trial(task: tuple[Sequence, Truth, Version, list[Tracker]]) -> list[Row]:
+def trial(task: Task) -> list[Row]:
     """Each tracker's scores on one version of the masks, or its "failure"."""
     masks, truth, version, trackers = task
     degraded, damage = degrade(masks, version.error or "missing", version.fraction, version.seed)
@@ -51,7 +67,7 @@ def trial(task: tuple[Sequence, Truth, Version, list[Tracker]]) -> list[Row]:
             result = tracker(degraded)
             row |= {"seconds": round(time.monotonic() - began, 3), **Evaluation(result, truth).scores(SCORES)}
         except Exception as error:  # whatever a tracker does, the others go on
-            row["failure"] = f"failed: {error or type(error).__name__}"
+            row["failure"] = f"failed: {str(error) or type(error).__name__}"
         rows.append(row)
     return rows
 
@@ -62,13 +78,20 @@ def ranks(rows: list[Row]) -> list[Row]:
     Equal scores share the better rank, and a failure is last.
     """
     found: dict[tuple, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in (row for row in rows if row["tracker"] != NO_TRACKING):
-        found[row["error"], row["fraction"]][row["tracker"]].append(-1 if row.get("TRA") is None else row["TRA"])
+    for row in rows:
+        if row["tracker"] != NO_TRACKING:
+            score = FAILED if row.get("TRA") is None else row["TRA"]
+            found[row["error"], row["fraction"]][row["tracker"]].append(score)
+
     table = []
     for (error, fraction), by_tracker in found.items():
-        scores = np.array(list(by_tracker.values()))
-        rank = np.where(scores < 0, len(scores), 1 + (scores[:, None] > scores + 1e-12).sum(axis=0))
-        table.append({"error": error, "fraction": fraction})
-        for name, own, worked in zip(by_tracker, rank, scores >= 0):
-            table[-1] |= {f"{name} rank": own.mean().round(2), f"{name} first": ((own == 1) & worked).mean().round(2)}
+        scores = np.array(list(by_tracker.values()))  # a row for each tracker, a column for each run
+        worked = scores != FAILED
+        better = (scores[:, None] > scores + TIE).sum(axis=0)
+        rank = np.where(worked, 1 + better, len(scores))
+        first = worked & (rank == 1)
+        line: Row = {"error": error, "fraction": fraction}
+        for name, mean_rank, share in zip(by_tracker, rank.mean(axis=1), first.mean(axis=1)):
+            line |= {f"{name} rank": mean_rank.round(2), f"{name} first": share.round(2)}
+        table.append(line)
     return table
