@@ -23,23 +23,18 @@ class Options(Transforms):
     partial: bool = option(False, "the truth leaves cells out: do not count extra ones")
 
 
-def _is_report(start: bytes) -> bool:
-    marks = b'"generator" content="cellpipe"', b"Software\0cellpipe", b"<dc:title>cellpipe<", b"\x08cellpipe\0"
-    return any(mark in start for mark in marks)
-
-
 def run(options: Options) -> str:
     from cellpipe.io import open_images, read_truth
     from cellpipe.io.atomic import STANDARD_OUTPUT, bytes_writer
     from cellpipe.view.origin import Origin
-    from cellpipe.view.report import FORMS, report
+    from cellpipe.view.report import FORMS, is_report, report
 
     piped = options.output in STANDARD_OUTPUT
     form = "html" if piped else Path(options.output).suffix.lower()[1:]
     if form not in FORMS or (piped and sys.stdout.isatty()):
         raise InputError("name the output with -o, ending in .html, .png, .svg or .gif")
     inputs = tuple(filter(None, [options.input, options.images, options.truth, options.labels]))
-    write = bytes_writer(options.output, _is_report, options.force, inputs)
+    write = bytes_writer(options.output, is_report, options.force, inputs)
     images = open_images(options.images, options.reading, every_channel=form != "gif") if options.images else None
     sequence = options.read(points=not (images or options.truth))
     truth = read_truth(options.truth, sequence.grid, options.reading) if options.truth and form == "html" else None

@@ -23,9 +23,7 @@ from cellpipe.io.atomic import STANDARD_OUTPUT, bytes_writer
 from cellpipe.io.readers import with_masks
 from cellpipe.model import Grid, Truth
 from cellpipe.view.origin import Origin
-from cellpipe.view.report import FORMS, report
-
-_MARKS = (b'"generator" content="cellpipe"', b"Software\0cellpipe", b"<dc:title>cellpipe<", b"\x08cellpipe\0")
+from cellpipe.view.report import FORMS, is_report, report
 
 
 def report_tracks(
@@ -84,11 +82,6 @@ def report_tracks(
         workers=reading.workers,
     )
     write(data)
-
-
-def is_report(start: bytes) -> bool:
-    """Whether a file that starts with these bytes is a page, a plot or an animation of ours."""
-    return any(mark in start for mark in _MARKS)
 
 
 def _truth(truth: Masks, grid: Grid, reading: Reading) -> Truth:

@@ -80,6 +80,8 @@ class Origin:
             shown = _options_in(self.arguments, ["--images"]).get("--images", "")
             if Path(shown).name == Path(images["--images"]).name:  # the same images, where they lie now
                 options["--images"] = shown
+        if not _options_in(self.arguments, ["--images"]):  # then a channel is the masks'
+            options |= _options_in(self.arguments, ["--channel"])
         return options | _options_in(self.arguments, READING_VALUES)
 
     @property

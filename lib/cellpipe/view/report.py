@@ -11,6 +11,12 @@ from cellpipe.view.pictures import Channels
 from cellpipe.view.plots import lineage_plot
 
 FORMS = ("html", "png", "svg", "gif")
+_MARKS = (b'"generator" content="cellpipe"', b"Software\0cellpipe", b"<dc:title>cellpipe<", b"\x08cellpipe\0")
+
+
+def is_report(start: bytes) -> bool:
+    """Whether a file that starts with these bytes is a page, a plot or an animation of ours."""
+    return any(mark in start for mark in _MARKS)
 
 
 def report(

@@ -67,6 +67,11 @@ export class Pen {
     this.line([barb(0.45), to, barb(-0.45)], { edged: true, ...style, dash: [] });
   }
 
+  dot([x, y], ink) {
+    this.context.fillStyle = ink;
+    this.context.fillRect(x - 1, y - 1, 2, 2);
+  }
+
   ring([x, y], radius, style) {
     const path = new Path2D();
     path.arc(x, y, radius, 0, 2 * Math.PI);

@@ -10,6 +10,8 @@ const RADII_OFF_SCREEN = 8; // a cell further outside than this shows neither it
 const SMOOTH_UP_TO = 12; // screen pixels for one of the picture's; beyond, single pixels are wanted
 const FADED = "#aab2bf"; // the cells that a question is not about
 const FILL_OPACITY = 0.3; // of masks, where there is no picture
+const DOT_RADIUS = 2.5; // screen pixels; a cell smaller than this is a dot, since its outline could not be made out
+const HAIRLINE_SCALE = 2; // below this magnification lines are one pixel thick, which browsers draw far faster
 const SHORTEST_BAR = 40; // screen pixels
 
 export function drawScene(panel) {
@@ -69,13 +71,19 @@ function isInSlice(panel, i) {
   return panel.slice === null || panel.masks.result.runs(i - result.bounds[panel.t], panel.slice).length > 0;
 }
 
+const thickness = (panel) => (panel.scale < HAIRLINE_SCALE ? 1 : 1.25);
+
 function drawOutlines(panel, objects) {
   const isAside = state.question !== null || state.spot?.ours?.length > 0;
   for (const i of objects) {
-    const path = panel.outline("result", i - result.bounds[panel.t]);
     const ink = isAside ? FADED : cellInk(result.hue[i]);
+    if (radius(i) * panel.scale < DOT_RADIUS) {
+      panel.dot(panel.at(result.centre(i)), ink);
+      continue;
+    }
+    const path = panel.outline("result", i - result.bounds[panel.t]);
     if (!panel.pictures.top) panel.fill(path, ink, FILL_OPACITY);
-    panel.stroke(path, isAside ? { ink, thickness: 0.75, edged: true } : { ink });
+    panel.stroke(path, isAside ? { ink, thickness: 0.75, edged: true } : { ink, thickness: thickness(panel) });
   }
 }
 
@@ -92,7 +100,7 @@ function tail(objects, i) {
 function drawTail(panel, i) {
   const objects = tail(result, i);
   const points = objects.map((j) => panel.at(result.centre(j)));
-  panel.line(points, { ink: cellInk(result.hue[i]) });
+  panel.line(points, { ink: cellInk(result.hue[i]), thickness: thickness(panel) });
   for (let n = 0; n + 1 < objects.length; n++) {
     if (!corrected.has(objects[n])) continue;
     panel.line(points.slice(n, n + 2), { ink: INK.corrected, thickness: 2.5, edged: true });
