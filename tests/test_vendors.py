@@ -20,8 +20,9 @@ def vendor():
     return folder
 
 
-def test_nd2(vendor):
+def test_nd2(vendor, monkeypatch):
     nd2 = pytest.importorskip("nd2")
+    monkeypatch.setattr("cellpipe.io.nikon.MAPPED_BYTES", 1000)
     with nd2.ND2File(vendor / "cluster.nd2") as file:
         movie = file.asarray()
         spacing = file.voxel_size()[::-1]

@@ -29,34 +29,23 @@ class Options(Reads):
 
 
 def run(options: Options) -> None:
+    from cellpipe.api.checking import check_tracks
     from cellpipe.io.atomic import bytes_writer
-    from cellpipe.io.survey import describe_images, open_if_masks
-    from cellpipe.measure.describe import challenge_notes, describe
 
     write = bytes_writer(options.output, _is_report, options.force, [options.input])
     options.progress("reading")
-    source = open_if_masks(options.input, options.reading)
-    violations = []
-    if source is None:
-        facts = {"holds": "images", **describe_images(options.input, options.reading)}
-    else:
-        masks = source.masks(options.cores)
-        violations = list(source.violations(masks))
-        facts = {"holds": "points" if masks.is_points else "masks"}
-        facts |= {"series": list(source.series), "channels": list(source.channels)}
-        facts |= describe(masks if violations else source.tracked(masks))
-        facts |= {"history": list(masks.history), "notes": challenge_notes(masks), "violations": violations}
-        facts["valid"] = not violations
+    facts = check_tracks(options.input, reading=options.reading)
     write((json.dumps(facts) + "\n" if options.json else _as_text(facts)).encode())
-    if source and violations:
-        raise InputError(f"{source.name}: {len(violations)} violations to mend; the first: {violations[0]}")
+    if violations := facts.get("violations"):
+        name = "standard input" if options.input == "-" else options.input
+        raise InputError(f"{name}: {len(violations)} violations to mend; the first: {violations[0]}")
 
 
 def _is_report(start: bytes) -> bool:
-    return (
-        re.match(rb'\{"(holds|axes)": "[A-Za-z]+", "(series|shape|this_series)"|(holds|axes) {19,20}\w+\n', start)
-        is not None
-    )
+    """Whether a file begins as one of our reports does, in JSON or as text."""
+    in_json = rb'\{"(holds|axes)": "\w+", "(series|shape)"'
+    as_text = rb"(holds|axes) {19,20}\w+\n"
+    return bool(re.match(in_json, start) or re.match(as_text, start))
 
 
 def _as_text(facts: dict[str, Any]) -> str:

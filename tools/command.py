@@ -178,6 +178,7 @@ class Transforms(Reads):
 
         self.progress("reading")
         sequence = read_sequence(self.input, replace(self.reading, relinks=relinks))
+        self.progress("working")
         return sequence if points else with_masks(sequence, self.input)
 
 

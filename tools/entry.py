@@ -6,7 +6,6 @@ import os
 import signal
 import stat
 import sys
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
@@ -77,6 +76,8 @@ def _stop_on_signals() -> None:
 
 def _failed_access(error: OSError) -> str:
     """A line for an error of the operating system. One from writing to an open file does not name that file."""
+    import tempfile
+
     if error.filename:
         return f"{error.filename}: {error.strerror}; check the path, its rights and free space"
     if error.errno not in _NO_ROOM:

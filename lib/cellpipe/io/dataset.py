@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import tifffile
 
 from cellpipe.base.errors import InputError
 from cellpipe.io import ctc, listing, tiff
 from cellpipe.io.atomic import Output, staged, write_tree
 from cellpipe.io.faults import blame
 from cellpipe.io.images import calibrated, frames_for, open_images
-from cellpipe.io.outlines import outlined_frames
-from cellpipe.io.outlines import read_outlines as read_outlines
+from cellpipe.io.outlines import outlined_frames, read_outlines
 from cellpipe.io.readers import open_source, read_sequence, with_masks
 from cellpipe.io.reading import Reading
 from cellpipe.io.tree import Tree
@@ -118,6 +116,8 @@ def _masks_beside(truth: str | Path) -> Path | None:
 
 def read_seeds(path: str | Path, grid: Grid, reading: Reading) -> Objects:
     """The markers for the first frame on `grid`: one image, or that frame of a truth or of any sequence."""
+    import tifffile
+
     place = truth_parts(path)[0] or Path(path)
     reading = reading.secondary
     if place.is_file() and listing.is_tiff(place.name):
@@ -134,6 +134,7 @@ def read_seeds(path: str | Path, grid: Grid, reading: Reading) -> Objects:
 
 def _is_simulated(folder: Path) -> bool:
     """Whether we wrote all that is in a folder, so that --force never replaces a microscope's data."""
+    import tifffile
 
     def ours(path: Path) -> bool:
         if not listing.is_tiff(path.name):

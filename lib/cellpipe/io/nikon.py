@@ -15,9 +15,11 @@ from cellpipe.base.groups import spread
 from cellpipe.io import units
 from cellpipe.io.axes import Index
 from cellpipe.io.reading import Reading
-from cellpipe.io.recording import Facts, Recording, Series, by_planes
+from cellpipe.io.recording import Facts, Recording, Series, by_planes, split_series
 
 TIMED_FRAMES = 25  # spread over the movie: enough to show its interval, and a change of pace
+MAPPED_BYTES = 2**27  # that are read through one memory map; all count towards the job's memory until it is closed
+_OTHER_LOOPS = "U"  # nd2's letter for a loop that is not over time, depth or position
 _IN_A_PLANE = "CYXS"
 
 
@@ -27,7 +29,20 @@ class _File:
     def __init__(self, path: Path) -> None:
         self.nd2 = nd2.ND2File(path)
         self.lock = threading.Lock()
+        self._mapped = 0
         weakref.finalize(self, self.nd2.close)
+
+    def plane(self, number: int) -> np.ndarray:
+        """All channels of one plane, as a view of the map. Hold the `lock` until it is copied."""
+        pixels = self.nd2.read_frame(number)
+        self._mapped += pixels.nbytes
+        return pixels
+
+    def release_memory(self) -> None:
+        if self._mapped > MAPPED_BYTES:
+            self.nd2.close()
+            self.nd2.open()
+            self._mapped = 0
 
 
 def series_in(path: Path, reading: Reading) -> list[Series]:
@@ -37,7 +52,12 @@ def series_in(path: Path, reading: Reading) -> list[Series]:
     loop: Any = next((loop for loop in file.nd2.experiment if loop.type == "XYPosLoop"), None)
     names = [point.name or "" for point in loop.parameters.points] if loop else []
     names = names if len(names) == count else [""] * count
-    return [(name, partial(_recording, file, position)) for position, name in enumerate(names)]
+    sizes = {axis: size for axis, size in file.nd2.sizes.items() if axis != "P"}
+    series = []
+    for position, name in enumerate(names):
+        open_position = partial(_recording, file, position)
+        series += split_series(name, "".join(sizes), list(sizes.values()), _OTHER_LOOPS, open_position)
+    return series
 
 
 def _recording(file: _File, position: int) -> Recording:
@@ -58,16 +78,13 @@ def _recording(file: _File, position: int) -> Recording:
         sizes["T"] = frames
     shape = tuple(sizes.values())
 
-    def plane(place: tuple[int, ...]) -> np.ndarray:
-        with file.lock:
-            return file.nd2.read_frame(int(numbers[place]))
-
-    read = by_planes(shape, len(loops), plane)
+    read = by_planes(shape, len(loops), lambda place: file.plane(int(numbers[place])))
 
     def copied(index: Index) -> np.ndarray:
-        """nd2's planes are views of its memory map, which ends with the file. A stack of them is a copy already."""
         is_stack = any(isinstance(step, slice) and size > 1 for step, size in zip(index, numbers.shape))
-        return read(index) if is_stack else np.array(read(index))
+        with file.lock:
+            file.release_memory()
+            return read(index) if is_stack else np.array(read(index))  # a stack of planes is a copy already
 
     firsts = []
     if "T" in loops:

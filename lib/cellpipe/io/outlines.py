@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import ctc, filenames, listing, pictures
+from cellpipe.io import ctc, listing
 from cellpipe.io.faults import blame
 from cellpipe.io.reading import Reading
 from cellpipe.io.source import Source
@@ -43,6 +43,8 @@ def outlined_frames(folder: Path, reading: Reading) -> list[int]:
 
 def _whole_frames(names: list[str], reading: Reading) -> dict[int, str]:
     """The one file of each frame, by the frame's number."""
+    from cellpipe.io import filenames
+
     if reading.pattern and not listing.matching(names, reading.pattern):
         reading = replace(reading, pattern=None)
     files = listing.without_strays(listing.candidates(names, replace(reading, masks=True)))
@@ -80,6 +82,8 @@ def _runs(
     tree: Tree, files: dict[tuple[int, int], str], shape: tuple[int, ...], grid: Grid, reading: Reading
 ) -> Iterator[Runs]:
     """The runs of files of one `shape`, each at its (frame number, z) on `grid`."""
+    from cellpipe.io import pictures
+
     if not files:
         return
     plane_size = grid.shape[-2] * grid.shape[-1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cellpipe.base.errors import InputError
-from cellpipe.io import atomic, ctc, edited, folder, formats, listing, stack, store, stored, stream
+from cellpipe.io import atomic, ctc, edited, formats, listing, stack, store, stored, stream
 from cellpipe.io.arrays import open_array
 from cellpipe.io.edited import ReadMasks
 from cellpipe.io.faults import blame
@@ -96,7 +96,9 @@ def _open_tree(tree: Tree, path: Path | None, reading: Reading) -> Source:
     if store.is_ours(tree):
         return stored.open_store(tree, reading, _labels_reader(reading))
     if not any(root in tree.names for root in stream.ZARR_ROOTS):
-        return folder.open_folder(tree, reading, path, _open_path)
+        from cellpipe.io.folder import open_folder
+
+        return open_folder(tree, reading, path, _open_path)
     with blame(tree.name):
         graph = find_graph(path) if path and reading.masks else None
     if graph:

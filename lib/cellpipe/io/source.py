@@ -10,7 +10,6 @@ from cellpipe.base.groups import spread
 from cellpipe.base.parallel import ordered_map
 from cellpipe.io.faults import NotMasks
 from cellpipe.io.faults import blame as blame
-from cellpipe.io.mask_values import Meaning, meaning_of
 from cellpipe.io.reading import Reading as Reading
 from cellpipe.model import Grid, Runs, Sequence
 from cellpipe.model.objects import POINT
@@ -88,8 +87,12 @@ class Source:
         """The runs of one frame after the other, owned by their cells' labels. Only a few are held at a time."""
         grid = self.grid
         threads = grid.threads(workers)
-        sample: dict[int, Runs] = {}
-        meaning = Meaning()
+        if self.ours or self.is_labelled or self.tracks is not None:
+            return ordered_map(self.pixel_values, range(grid.frames), threads)
+        from cellpipe.io.mask_values import meaning_of
+
+        chosen = spread(0, grid.frames, SAMPLED_FRAMES)
+        sample = dict(zip(chosen, ordered_map(self.pixel_values, chosen, threads)))
 
         def values(t: int) -> Runs:
             return sample[t] if t in sample else self.pixel_values(t)
@@ -97,16 +100,14 @@ class Source:
         def every_frame() -> Iterator[tuple[int, Runs]]:
             return enumerate(ordered_map(values, range(grid.frames), threads))
 
+        with blame(self.name):
+            meaning = meaning_of(sample.items(), every_frame, grid, self.reading)
+
         def cells(t: int) -> Runs:
             runs = values(t)
             with blame(self.frame_name(t)):
                 return meaning.cells(runs, grid, t)
 
-        if not (self.ours or self.is_labelled or self.tracks is not None):
-            chosen = spread(0, grid.frames, SAMPLED_FRAMES)
-            sample = dict(zip(chosen, ordered_map(self.pixel_values, chosen, threads)))
-            with blame(self.name):
-                meaning = meaning_of(sample.items(), every_frame, grid, self.reading)
         return ordered_map(cells, range(grid.frames), threads)
 
     def masks(self, workers: int) -> Sequence:

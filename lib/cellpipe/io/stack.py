@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 
 from cellpipe.base.parallel import ordered_map
-from cellpipe.io import marks, provenance, tiff, tiff_series
+from cellpipe.io import marks, provenance, tiff
 from cellpipe.io.axes import Layout
 from cellpipe.io.reading import Reading
 from cellpipe.io.source import Source
@@ -22,6 +21,8 @@ CLASSIC_TIFF_BYTES = 2**32 - 2**26  # of pixels: past this, with room for the ta
 
 
 def is_ours(path: Path) -> bool:
+    import tifffile
+
     try:
         with tifffile.TiffFile(path) as file:
             return len(file.pages) > 0 and RECORD_TAG in file.pages.first.tags
@@ -31,6 +32,10 @@ def is_ours(path: Path) -> bool:
 
 def open_ours(path: Path) -> Source:
     """One of our stacks. A spacing or an interval that was corrected in its standard metadata overrules the record."""
+    import tifffile
+
+    from cellpipe.io import tiff_series
+
     with tifffile.TiffFile(path) as file:
         record = json.loads(file.pages.first.tags[RECORD_TAG].value)
     grid = provenance.recorded_grid(record)

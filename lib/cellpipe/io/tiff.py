@@ -1,4 +1,7 @@
-"""Writing TIFF files: Deflate strips, with the axes and units as ImageJ states them."""
+"""Writing TIFF files: Deflate strips, with the axes and units as ImageJ states them.
+
+Here and in `stack`, tifffile is imported where it is used, as a stage in the middle of a pipe never needs it.
+"""
 
 import io
 import json
@@ -8,7 +11,6 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-import tifffile
 
 from cellpipe.model import Grid
 from cellpipe.model.grid import UNITS
@@ -30,6 +32,8 @@ def write_strips(
     file: io.IOBase | str, strips: Iterable[bytes], shape: tuple[int, ...], dtype: np.dtype, **options: object
 ) -> None:
     """Write a grey-level TIFF from the strips of `deflated`."""
+    import tifffile
+
     data: Iterator[bytes] = iter(strips)
     settings = {"compression": "zlib", "rowsperstrip": shape[-2], "photometric": "minisblack", "software": SOFTWARE}
     tifffile.imwrite(file, data, shape=shape, dtype=dtype, **settings, **options)  # type: ignore[arg-type]
