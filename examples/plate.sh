@@ -7,7 +7,8 @@
 set -euo pipefail
 
 submit() {
-    local images results channel=${3:-0} positions array
+    local script images results channel=${3:-0} positions array
+    script=$(realpath "$0")
     images=$(realpath -e "$1")
     positions=$(check-tracks "$images" --json | python3 -c 'import json, sys; print(len(json.load(sys.stdin)["series"]))')
     mkdir -p "$2/logs"
@@ -19,9 +20,9 @@ submit() {
     fi
     echo "$images $channel" >"$results/input.txt"
     array=$(sbatch --parsable --chdir="$results" --output=logs/%a.log --array="0-$((positions - 1))" \
-        "$0" --position "$images" "$channel")
+        "$script" --position "$images" "$channel")
     sbatch --chdir="$results" --output=logs/tables.log --dependency="afterany:${array%%;*}" \
-        "$0" --tables "$images" "$positions"
+        "$script" --tables "$images" "$positions"
 }
 
 track_position() {

@@ -19,7 +19,7 @@ def train_network(method: str, data: Any, output: str | os.PathLike, **options: 
     method
         "distance" or "embedtrack".
     data
-        The path of the outlines or of a data set, or a list of them.
+        The outlines as a path or an array, or the path of a data set; or a list of them.
     output
         The model's file. The log and the checkpoints lie beside it.
     **options
