@@ -4,17 +4,20 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 
-.PHONY: demo test test-containers test-cluster bench reference held-out costs clean
+.PHONY: demo test test-containers test-cluster bench reference held-out costs segmenter clean
 
 demo: $(VENV)/.has-commands
 	simulate-cells -o demo --shape 512,512 --frames 40 --cells 60 --force
-	degrade demo/01_GT/TRA --error mixed --fraction 0.1 --seed 1 | track-graph --images demo/01 | evaluate --truth demo/01_GT
+	segment-cells demo/01 | track-graph --images demo/01 -o demo.zarr --force
+	evaluate demo.zarr --truth demo/01_GT --metrics SEG,TRA
+	report-tracks demo.zarr --images demo/01 -o demo.html --force
 
 test: $(VENV)/.has-test
 	ruff check .
 	ruff format --check .
 	mypy
 	lint-imports
+	cd lib/cellpipe/view/web && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 	pytest -q -n 2
 
 test-containers: $(VENV)/.has-commands
@@ -36,10 +39,15 @@ held-out: $(VENV)/.has-commands
 # The shipped cost model; docs/tracking.md names its data.
 costs: $(VENV)/.has-commands
 	fit-costs "$${CTC_DATA:?}"/{Fluo-N2DH-SIM+,Fluo-N2DL-HeLa,PhC-C2DL-PSC,DIC-C2DH-HeLa,cell-migration}/01_GT \
-		-o lib/cellpipe/link/graph/learned/costs.npz --force
+		-o lib/cellpipe/link/graph/costs.npz --force
+
+# The shipped model of segment-cells; docs/segmenting.md names its data. It goes on where it was stopped.
+segmenter: $(VENV)/.has-torch
+	python recipes/train_cells.py lib/cellpipe/segment/cells/cells.onnx
+	python recipes/fit_judges.py
 
 clean:
-	rm -rf $(VENV) demo build dist *.egg-info
+	rm -rf $(VENV) demo demo.zarr demo.html build dist *.egg-info
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

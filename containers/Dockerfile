@@ -22,7 +22,7 @@ CMD ["cellpipe"]
 FROM libraries AS gpu
 ARG TORCH=2.14.1
 RUN --mount=type=secret,id=ca if [ -s /run/secrets/ca ]; then export PIP_CERT=/run/secrets/ca; fi; \
-    pip install --no-cache-dir -c /opt/requirements.txt "torch==${TORCH}"
+    pip install --no-cache-dir -c /opt/requirements.txt onnx "torch==${TORCH}"
 COPY --from=wheel /wheel /opt/wheel
 RUN pip install --no-cache-dir --no-index /opt/wheel/*.whl
 USER 65532:65532

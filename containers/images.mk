@@ -5,7 +5,7 @@ TORCH ?= 2.14.1
 NAME ?= cellpipe
 SIFS ?= .
 TOOLS := $(filter-out cellpipe,$(shell sed -n 's/ = "cellpipe_tools\..*:main"//p' pyproject.toml))
-shared = $(if $(filter %-train %-predict gpu,$1),gpu,cpu)
+shared = $(if $(filter %-train train-% %-predict gpu,$1),gpu,cpu)
 
 .PHONY: images image-cpu image-gpu $(TOOLS:%=image-%) sif-cpu sif-gpu $(TOOLS:%=sif-%) pins
 
@@ -31,5 +31,5 @@ endif
 # Run this with the base image's Python.
 pins:
 	folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; $(PYTHON) -m venv "$$folder"; \
-		"$$folder/bin/pip" install --quiet --upgrade setuptools ".[dask]"; \
+		"$$folder/bin/pip" install --quiet --upgrade setuptools ".[dask,vendor]"; \
 		"$$folder/bin/pip" freeze --all --exclude cellpipe --exclude pip > containers/requirements.txt

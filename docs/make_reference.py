@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_origin
 from cellpipe_tools.command import Reads
 from cellpipe_tools.suite import TOOLS
 
-from cellpipe.link.trackers import KINDS
+from cellpipe.link.trackers import METHODS, method
 from cellpipe.segment.classic import Segmenting
 
 
@@ -32,8 +32,10 @@ def parameter_row(field):
 
 def sections():
     shared = {field.name: field for field in fields(Reads)}
+    kinds = [Segmenting, *(method(name).parameters for name in METHODS)]
+    parameters = {kind.section: kind for kind in kinds}
     yield "# Command reference\n\n`make reference` writes this page from the commands' own options.\n"
-    yield "## Shared options\n\nThe last three belong to the commands that read movies.\n"
+    yield "## Shared options\n\nThose from `--axes` on belong to the commands that read movies.\n"
     yield table(["Option", "Meaning"], map(option_row, shared.values()))
     for tool in TOOLS:
         options = import_module(f"cellpipe_tools.{tool.replace('-', '_')}").Options
@@ -41,7 +43,7 @@ def sections():
         examples = "\n".join(line.strip() for line in examples.splitlines()[1:])
         yield f"## {tool}\n\n{about}\n\n```\n{examples}\n```\n"
         yield table(["Option", "Meaning"], (option_row(field) for field in fields(options) if field.name not in shared))
-        if kind := {**KINDS, Segmenting.section: Segmenting}.get(tool):
+        if kind := parameters.get(tool):
             yield f"Under `[{tool}]` in a `--params` file:\n"
             yield table(["Parameter", "Default", "Meaning"], map(parameter_row, fields(kind)))
 

@@ -25,6 +25,7 @@ def nuclei():
     learnt = [pair for number, pair in enumerate(grey) if number % HELD_OUT]
     learnt += [(image.mean(axis=-1), labels) for image, labels in bowl if image.ndim == 3]
     learnt += pairs("bbbc039")
+    learnt = [(image, labels) for image, labels in learnt if labels.any()]
     return [pair for pair in learnt if not any(_twins(pair[0], other) for other, _ in held_out)], held_out
 
 

@@ -21,7 +21,7 @@ from cellpipe.nets.checkpoints import TrainingFiles
 from cellpipe.nets.device import choose_device
 from cellpipe.segment.cells.model import is_model
 
-STEPS = 44_000
+STEPS = 36_000
 SLICE_REACH = 4  # slices of the embryo in about a quarter of a cell
 
 
@@ -39,7 +39,7 @@ def membrane_planes():
 
 def main(path, steps=STEPS):
     files = TrainingFiles(path, force=True, resume=True, is_model=is_model)
-    nuclei = [outlined(image[None], labels) for image, labels in open_images.nuclei()[0] if labels.any()]
+    nuclei = [outlined(image[None], labels) for image, labels in open_images.nuclei()[0]]
     sources = {simulated: 0.8, Outlined(nuclei): 0.18, Outlined(list(membrane_planes())): 0.02}
     cores = allotted_cores()
     device = choose_device("auto", cores)

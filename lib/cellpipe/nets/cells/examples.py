@@ -141,16 +141,22 @@ def example(dice: Dice, picture: Picture) -> Example:
     weight = smallness[labels] * (given >= 0) * (1 if fits else MISFIT_WEIGHT)
     size = np.full(labels.shape, math.log(picture.diameter / USUAL_DIAMETER))
     targets = (inside, height, borders(labels), size, weight, inside)
-    return Example(_channels(dice, np.ascontiguousarray(planes)), *(image.astype(np.float32) for image in targets))
+    return Example(
+        _channels(dice, np.ascontiguousarray(planes), bare=not inside.any()),
+        *(image.astype(np.float32) for image in targets),
+    )
 
 
-def _channels(dice: Dice, planes: np.ndarray) -> np.ndarray:
+def _channels(dice: Dice, planes: np.ndarray, bare: bool) -> np.ndarray:
     """The input, as if the crop lay in a larger frame, which may have brighter cells and another median."""
     middle, span = Levels.of(planes[0, ::2, ::2])
     if dice.chance(0.6):
         middle += span * dice.between(-0.1, 0.1) - dice.between(0, 1) * (
             middle - np.percentile(planes[0, ::4, ::4], 15)
         )
-    levels = Levels(middle, span * (dice.factor(0.8, 1.6) if dice.chance(0.65) else dice.factor(1.3, 8)))
+    if bare and dice.chance(0.55):  # the cells elsewhere in the frame may outshine its background by far
+        span *= dice.factor(2, 80)
+    else:
+        span *= dice.factor(0.8, 1.6) if dice.chance(0.65) else dice.factor(1.3, 8)
     beside = planes[1:][:: dice.sign()] if len(planes) > 1 else None
-    return network_input(planes[0], levels, beside)
+    return network_input(planes[0], Levels(middle, span), beside)

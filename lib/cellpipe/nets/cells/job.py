@@ -54,4 +54,4 @@ def train_to_files(
             save=lambda: files.save(METHOD, asked, training.state | {"log": log}),
             stopped=lambda: warn(f"stopped at step {training.step} of {steps}; add --resume to go on"),
         )
-    files.finish(to_bytes(training.network))
+    files.finish(to_bytes(training.mean.module))

@@ -43,7 +43,7 @@ class CellNet(nn.Module):
         self.decoders = nn.ModuleList(Residual(fine) for fine, _ in steps)
         self.head = nn.Conv2d(WIDTHS[0], len(MAPS) * PATCH**2, 3, padding=1)
         for layer in (self.stem, *self.downs):
-            nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")  # type: ignore[arg-type]
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
         nn.init.zeros_(self.head.weight)
 
     def forward(self, images: Tensor) -> Tensor:

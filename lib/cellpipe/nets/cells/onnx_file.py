@@ -13,7 +13,7 @@ from cellpipe.segment.cells.maps import INPUTS, STRIDE
 from cellpipe.segment.cells.model import FORMAT_KEY, FORMAT_VERSION, CellModel
 
 
-def to_bytes(network: CellNet) -> bytes:
+def to_bytes(network: torch.nn.Module) -> bytes:
     """The file for `segment-cells --model`. It takes images of any size, and holds the weights under their names."""
     plain = CellNet()
     plain.load_state_dict(network.state_dict())

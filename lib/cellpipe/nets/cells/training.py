@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from cellpipe.base.parallel import ordered_map
 from cellpipe.nets.cells.examples import Example, Source, example
@@ -28,6 +29,11 @@ class Plan:
     batch: int = 8
     rate: float = 1.2e-3
     seed: int = 0
+
+    @property
+    def mean_span(self) -> float:
+        """About how many of the last steps' weights are averaged."""
+        return max(self.steps / 60, 1)
 
     def rate_at(self, step: int) -> float:
         return self.rate * min((step + 1) / WARM_UP, 1, (1 - step / self.steps) / COOL_DOWN)
@@ -71,6 +77,8 @@ class Training:
         self.device = device
         self.workers = workers
         self.step = 0
+        # Single steps scatter around the best weights, so the model is a running mean of them.
+        self.mean = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / plan.mean_span))
         outer = {*network.stem.parameters(), *network.head.parameters()}
         self.filters = [each for each in network.parameters() if each.ndim > 1 and each not in outer]
         self.matrices = [_as_matrix(each.data) for each in self.filters]
@@ -84,11 +92,13 @@ class Training:
     def state(self) -> dict[str, Any]:
         """All that it takes to go on."""
         optimisers = [optimiser.state_dict() for optimiser in self.optimisers]
-        return {"step": self.step, "weights": self.network.state_dict(), "optimisers": optimisers}
+        weights = {"weights": self.network.state_dict(), "mean": self.mean.state_dict()}
+        return {"step": self.step, "optimisers": optimisers, **weights}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.step = state["step"]
         self.network.load_state_dict(state["weights"])
+        self.mean.load_state_dict(state["mean"])
         for optimiser, stored in zip(self.optimisers, state["optimisers"]):
             optimiser.load_state_dict(stored)
 
@@ -117,6 +127,7 @@ class Training:
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.plan.rate_at(self.step)
             optimiser.step()
+        self.mean.update_parameters(self.network)
         return parts
 
 

@@ -1,21 +1,21 @@
 """From the network's maps to masks, each with the chance that it is a cell."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.base.groups import components, largest
-from cellpipe.masks.watershed import watershed
+from cellpipe.base.groups import best, components
+from cellpipe.segment.cells.judges import shipped_judges
 from cellpipe.segment.cells.maps import resized
 from cellpipe.segment.cells.predict import Maps
-from cellpipe.segment.size import size_weights
+from cellpipe.segment.cells.regions import Features, Regions
 
-FAINT = 0.15  # the chance of foreground from which a region is looked at
-DIP = 0.08  # of the height: a shallower valley between two peaks parts nothing
-LOWEST_PEAK = 0.2
-PARTING = 0.2  # the mean chance of a border along their seam from which two pieces are two cells
-LIKELY, DOUBTFUL = 0.6, 0.25  # chances from which a region is a mask, and a candidate
-SMALLEST = 0.25  # of the typical diameter
+LIKELY = 0.5  # the chance from which a region is a mask
+DOUBTFUL = 0.08  # and that from which it is a candidate
+ONE_CELL = 0.5  # the chance from which two regions are joined
+ROUNDS = 6  # of joining; each at least halves the pieces of a cell
 
 
 class Cells(NamedTuple):
@@ -43,46 +43,33 @@ class Cells(NamedTuple):
 
 
 def cells_of(maps: Maps, diameter: float) -> Cells:
-    """The regions in one frame's maps, for cells `diameter` of the network's pixels across."""
-    foreground = maps.foreground
-    region = foreground > FAINT
-    # The network gives the height that it expects, which is low where it doubts that there is a cell at all.
-    level = maps.height / np.maximum(foreground, 0.5) - maps.border
-    flat = len(foreground) == 1
-    pieces = (
-        watershed(region[0], level[0], DIP, LOWEST_PEAK)[None] if flat else watershed(region, level, DIP, LOWEST_PEAK)
-    )
-    labels = _joined(pieces, maps)[pieces]
-
-    pixels = np.flatnonzero(labels)
-    owner = labels.ravel()[pixels]
-    count = int(labels.max()) + 1
-    inside = foreground[region]
-    core = np.maximum(maps.height[region], 0.01) ** 2
-    chance = np.bincount(owner, core * inside, count) / np.maximum(np.bincount(owner, core, count), 1e-9)
-    outline = 0.5 * largest(owner, inside, count, 0)
-
-    smallest = int(np.pi / 4 * (SMALLEST * diameter) ** 2) + 1
-    weight = size_weights(pixels, labels.shape[flat:], smallest) * (inside > outline[owner])
-    outline[0] = np.inf
-    outline[np.bincount(owner, weight, count) < smallest] = np.inf
-    return Cells(labels, foreground, (chance * np.isfinite(outline)).astype(np.float32), outline)
+    """The cells in one frame's maps, where the typical one is `diameter` of the network's pixels across."""
+    regions = whole_regions(maps, diameter)
+    chance = shipped_judges()["cell"](regions.features).astype(np.float32)
+    chance[regions.outline == 0] = 0  # the background, and labels that were joined to others
+    outline = np.where(chance > DOUBTFUL, regions.outline, np.inf)
+    return Cells(regions.label[regions.pieces], maps.foreground, chance, outline)
 
 
-def _joined(pieces: np.ndarray, maps: Maps) -> np.ndarray:
-    """Each piece's label, once those that no border parts are one. A ragged or long cell has several peaks."""
-    count = int(pieces.max()) + 1
-    pairs = []
-    evidence = []
-    for axis in range(3):
-        before = (slice(None),) * axis + (slice(None, -1),)
-        after = (slice(None),) * axis + (slice(1, None),)
-        seam = np.nonzero((pieces[before] != pieces[after]) & (pieces[before] > 0) & (pieces[after] > 0))
-        ends = np.sort([pieces[before][seam], pieces[after][seam]], axis=0)
-        pairs.append(ends[0].astype(np.int64) * count + ends[1])
-        # Borders are drawn within slices. Between slices, and in a faint gap, only the low height shows them.
-        sign = 1 - maps.height if axis == 0 else np.maximum(maps.border, 1 - maps.foreground)
-        evidence.append(np.maximum(sign[before][seam], sign[after][seam]))
-    pair, seam_of = np.unique(np.concatenate(pairs), return_inverse=True)
-    parted = np.bincount(seam_of, np.concatenate(evidence)) > PARTING * np.bincount(seam_of)
-    return components(*np.divmod(pair[~parted], count), count).astype(np.int32)
+def whole_regions(maps: Maps, diameter: float) -> Regions:
+    """The watershed's pieces, joined where they are one cell."""
+    regions = Regions.of(maps, diameter)
+    for _ in range(ROUNDS):
+        more = joined(regions, lambda smaller, larger, features: shipped_judges()["one_cell"](features))
+        if more is regions:
+            break
+        regions = more
+    return regions
+
+
+def joined(regions: Regions, one_cell: Callable[[np.ndarray, np.ndarray, Features], np.ndarray]) -> Regions:
+    """Each region joined to at most one larger one, so that a shred between two cells does not tie them together."""
+    smaller, larger, features = regions.seams()
+    chance = one_cell(smaller, larger, features)
+    chosen = best(smaller, chance, len(regions.label))
+    chosen = chosen[chosen >= 0]
+    chosen = chosen[chance[chosen] > ONE_CELL]
+    if not len(chosen):
+        return regions
+    group = components(smaller[chosen], larger[chosen], len(regions.label))
+    return replace(regions, label=group[regions.label].astype(np.int32))

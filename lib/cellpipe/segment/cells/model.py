@@ -1,13 +1,12 @@
 """The network's file, and running it on the CPU through ONNX Runtime."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
 from cellpipe.base.errors import InputError
 from cellpipe.io.source import blame
@@ -24,6 +23,12 @@ class CellModel:
     """A `Network` from the bytes of its ONNX file. Each call uses one core, and threads may call it at once."""
 
     def __init__(self, data: bytes) -> None:
+        # Unless told so before it loads, ONNX Runtime reports its use to its makers, and keeps an identifier in $HOME.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        from onnxruntime.capi import onnxruntime_pybind11_state as failures
+
+        onnxruntime.disable_telemetry_events()  # in case the caller's program has loaded it already
         self.data = data
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

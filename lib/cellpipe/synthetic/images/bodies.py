@@ -80,8 +80,10 @@ def _limbs(dice: Dice, cell: Ellipse, form: Form, lanky: float) -> tuple[Limb, .
     limbs = []
     for angle in poles + others:
         length = (cell.long if angle in poles else (cell.long * cell.short) ** 0.5) * (1.1 + lanky * dice.between(0, 1))
+        if form == "spread" and dice.chance(0.1):  # a tail that the cell leaves behind
+            length *= dice.between(1.2, 2)
         fan = form == "spread" and dice.chance(0.25)
-        tip = cell.short * dice.between(0.25, 0.6) if fan else max(cell.short * dice.between(0.03, 0.16), 0.7)
+        tip = cell.short * dice.between(0.25, 0.6) if fan else max(cell.short * dice.between(0.04, 0.25), 0.8)
         limbs.append(Limb(angle, length, cell.short * dice.between(0.6, 1.15), tip))
     return tuple(limbs)
 
@@ -132,7 +134,7 @@ def _bodies(dice: Dice, side: int, diameter: float, form: Form) -> list[Body]:
     match form:
         case "spread":
             aspect = (1, dice.factor(2, 9))
-            found = cells(0.85, 0.28, aspect, 0.5 * cover, dice.between(0, 0.6), dice.between(0.9, 1.6), 0.3)
+            found = cells(0.85, 0.28, aspect, 0.35 * cover, dice.between(0, 0.4), dice.between(1, 1.8), 0.3)
         case "spindle":
             found = cells(
                 0.9, 0.17, (1.4, dice.factor(3, 6)), cover, dice.between(0.2, 0.9), dice.between(0.85, 1.15), 0.7

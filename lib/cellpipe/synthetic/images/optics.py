@@ -27,7 +27,7 @@ class Anatomy(NamedTuple):
         ball = np.sqrt(height * (2 - height))
         rounded = cells.painted([body.rounded for body in cells.bodies])
         has_nucleus = cells.form != "rods" and dice.chance(0.8)
-        size = dice.between(0.25, 0.42) if cells.form in ("sheet", "yeast") else dice.between(0.4, 0.75)
+        size = dice.between(0.25, 0.48) if cells.form in ("sheet", "yeast") else dice.between(0.4, 0.75)
         nucleus = (
             has_nucleus * (1 - rounded) * step((size - cells.off_nucleus) * diameter / 2) * step(cells.depth - 1.5)
         )
@@ -42,6 +42,7 @@ class Anatomy(NamedTuple):
             thickness += rounded * (dice.between(1.3, 3) * ball - thickness)
 
         around_nucleus = np.exp(-((cells.off_nucleus - 1.3 * size) ** 2) / dice.factor(0.1, 2))
+        around_nucleus *= np.exp(dice.between(0, 0.7) * dice.field(shape, diameter / 4)).clip(max=2.5)
         cytoplasm = inside * around_nucleus * (1 - 0.8 * nucleus)
         grain = max(diameter * dice.factor(0.012, 0.04), 0.5)
         organelles = dice.factor(0.1, 1) * dice.field(shape, grain) * (0.3 * inside + cytoplasm)
@@ -53,8 +54,9 @@ class Anatomy(NamedTuple):
         organelles += rounded * dice.factor(0.3, 3) * dice.field(shape, grain)
         organelles += dice.factor(0.3, 3) * nucleoli + dice.sometimes(0.6, 0.3, 2) * 4 * nucleus * (1 - nucleus)
 
-        width = max(diameter * dice.factor(0.015, 0.05), 0.7)
-        outline = np.exp(-((cells.depth / width) ** 2))
+        # An edge is a line of uneven width, since neighbours part here and there.
+        width = diameter * dice.factor(0.015, 0.05) * np.exp(dice.between(0, 0.4) * dice.field(shape, diameter / 5))
+        outline = np.exp(-((cells.depth / np.maximum(width, 0.7)) ** 2))
         return cls(thickness.astype(np.float32), nucleus.astype(np.float32), organelles.astype(np.float32), outline)
 
 
@@ -66,10 +68,12 @@ def _unlike(dice: Dice, cells: Culture, most: float) -> np.ndarray:
 
 def cytoplasm(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) -> np.ndarray:
     """A dye or a protein that fills the cell, and is weaker or a little stronger in the nucleus."""
-    light = parts.thickness ** dice.between(0.7, 1.5) * np.exp(dice.factor(0.04, 0.35) * parts.organelles.clip(-4, 4))
+    light = parts.thickness ** dice.between(0.7, 1.3) * np.exp(dice.factor(0.04, 0.35) * parts.organelles.clip(-4, 4))
     light *= 1 + dice.between(-0.75, 0.5) * parts.nucleus
     if cells.form != "sheet" and dice.chance(0.3):  # vesicles gather on one side, and outshine the rest
         light *= np.exp(dice.between(0.2, 0.6) * dice.field(light.shape, diameter / 4))
+    if cells.form == "spread" and dice.chance(0.4):  # a thick body, far brighter than the lamella around it
+        light *= 1 + dice.factor(0.5, 3) * step(dice.between(0.4, 0.9) - cells.off_nucleus, dice.between(0.2, 0.8))
     ruffles = np.maximum(dice.field(light.shape, diameter / 6), 0) * parts.outline
     return (light + dice.sometimes(0.4, 0.05, 0.5) * ruffles) * _unlike(dice, cells, 0.7)
 

@@ -14,6 +14,7 @@ from cellpipe.synthetic.images.picture import Picture
 
 Optics = Callable[[Dice, Culture, optics.Anatomy, float], np.ndarray]
 GLOWING = (optics.cytoplasm, optics.membranes)
+NUCLEAR_BLUR, CELLULAR_BLUR = 0.08, 0.035  # the most, in diameters; a whole cell is larger than its nucleus
 FEWEST_TO_MEASURE = 3  # whole cells in an image; with fewer, the diameter that was asked for stands
 
 
@@ -32,7 +33,7 @@ def _mix(**shares: float) -> dict[Optics, float]:
 KINDS = {
     "nuclei": Kind(30, (13, 40), {}),
     "nuclei in 3D": Kind(10, (14, 36), {}),
-    "spread": Kind(14, (20, 48), _mix(cytoplasm=5, phase_contrast=3, interference=1, bright_field=1)),
+    "spread": Kind(16, (20, 48), _mix(cytoplasm=6, phase_contrast=3, interference=1, bright_field=1)),
     "spindle": Kind(11, (14, 32), _mix(low_power=5, phase_contrast=2.5, cytoplasm=1.5, bright_field=1)),
     "sheet": Kind(19, (20, 50), _mix(interference=3, bright_field=2.5, phase_contrast=2, membranes=1.5, cytoplasm=1.3)),
     "round": Kind(6, (13, 36), _mix(bright_field=3, phase_contrast=2, interference=1, cytoplasm=1, membranes=1)),
@@ -58,7 +59,7 @@ def random_picture(dice: Dice, side: int, kind: str | None = None, diameter: flo
         picture = nuclei(dice, side, diameter, volume=kind == "nuclei in 3D")
     else:
         picture = _whole_cells(dice, side, diameter, kind, dice.pick(KINDS[kind].optics))  # type: ignore[arg-type]
-    return _through_the_lens(dice, _with_debris(dice, picture))
+    return _through_the_lens(dice, _with_debris(dice, picture), NUCLEAR_BLUR if "nuclei" in kind else CELLULAR_BLUR)
 
 
 def _whole_cells(dice: Dice, side: int, diameter: float, form: Form, seen_by: Optics) -> Picture:
@@ -103,12 +104,11 @@ def _with_debris(dice: Dice, picture: Picture) -> Picture:
     return replace(picture, planes=picture.planes + debris)
 
 
-def _through_the_lens(dice: Dice, picture: Picture) -> Picture:
+def _through_the_lens(dice: Dice, picture: Picture, blurriest: float) -> Picture:
     """Blur, more in some places than in others, and the glow of light from out of focus."""
     diameter = picture.diameter
-    blurriest = 0.07 if picture.glows else 0.035  # in diameters
-    planes = softened(picture.planes, diameter * dice.factor(0.012, blurriest))
-    if picture.glows and dice.chance(0.2):
+    planes = softened(picture.planes, diameter * dice.factor(0.01, blurriest))
+    if picture.glows and dice.chance(2.5 * blurriest):
         astray = np.clip(dice.field(picture.labels.shape, diameter), 0, 1)
         planes = planes + astray * (softened(planes, diameter * dice.between(0.05, 0.11)) - planes)
     if picture.glows and dice.chance(0.6):
