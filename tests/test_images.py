@@ -493,3 +493,28 @@ def test_stacks_named_as_wells_are_series_unless_axes_say_otherwise():
     save("frames", MOVIE[:, 0], name="well{}.tif")
     assert_refused("frames", "6 series")
     assert_pixels("frames", MOVIE[:, 0], axes="TYX")
+
+
+def test_a_loop_that_wrote_ome_images_or_changed_its_type():
+    with tifffile.TiffWriter("in.ome.tif") as images, tifffile.TiffWriter("in.tif") as pages:
+        for t, frame in enumerate(MOVIE[:, 0]):
+            images.write(frame)
+            pages.write(frame.astype(np.uint8 if t == 2 else np.uint16), metadata=None)
+    assert_refused("in.ome.tif", "--series.*--axes TYX")
+    assert_pixels("in.ome.tif", MOVIE[:, 0], axes="TYX")
+    assert_pixels("in.tif", MOVIE[:, 0])
+
+
+def test_names_that_give_times():
+    Path("in").mkdir()
+    for well, t in np.ndindex(2, 6):
+        day, hour = divmod(18 + 2 * t, 24)
+        tifffile.imwrite(f"in/VID7_B{well + 2}_1_{day:02}d{hour:02}h00m.tif", PLATE[well, t, 0])
+    assert_pixels("in", PLATE[1, :, 0], series="B3")
+    assert opened("in", series=0).grid.interval == 7200
+
+
+def test_a_lone_stack_in_a_folder_is_the_movie():
+    save("in", base()[None], name="day 01_cp_masks.tif")
+    np.testing.assert_array_equal(read_sequence("in").to_array(), base())
+    assert read_sequence(save("volume", base()[None])).grid.ndim == 3

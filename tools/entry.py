@@ -29,6 +29,7 @@ BAD_INPUT = 2
 SIGNALLED = 128  # plus the signal's number, as shells report it
 CLOSED_PIPE = SIGNALLED + 13  # SIGPIPE, which Windows has no name for
 _STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+_LARGE_BLOCK = 30 << 20  # bytes: just under the largest size that glibc adapts to
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -74,6 +75,11 @@ def _stop_on_signals() -> None:
             signal.signal(number, _stop)
 
 
+def _reuse_large_blocks() -> None:
+    """Once glibc has freed one large block, it keeps those up to that size, and maps no frame's memory anew."""
+    bytes(_LARGE_BLOCK)
+
+
 def _failed_access(error: OSError) -> str:
     """A line for an error of the operating system. One from writing to an open file does not name that file."""
     import tempfile
@@ -103,6 +109,7 @@ def main_for(options: type[Options], run: Callable[[Options], str | None]) -> Ca
         # Work is spread over --workers by us; the libraries' own pools would ignore the job's share of the node.
         os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
         _stop_on_signals()
+        _reuse_large_blocks()
         status = 0
         try:
             work()

@@ -13,6 +13,7 @@ _SCHEMES = [
     r"(?P<series>r[0-9]+c[0-9]+f[0-9]+)p(?P<z>[0-9]+)-(?P<channel>ch[0-9]+)sk(?P<frame>[0-9]+)fk1fl1",  # Harmony
 ]
 """Programs whose names cannot be told by the words in them."""
+_INCUCYTE = re.compile(r"(.*)_([0-9]{2})d([0-9]{2})h([0-9]{2})m(.*)")  # days, hours and minutes since the start
 
 _DYES = "dapi|hoechst|[cgry]fp|egfp|mcherry|fitc|tritc|cy[357]|bf|brightfield|dic|phase"
 _CHANNEL = re.compile(
@@ -38,10 +39,14 @@ class Place(NamedTuple):
 
 @dataclass
 class Files:
-    """The files of one series, by their place. Their frame numbers are padded to a width of `digits`."""
+    """The files of one series, by their place.
+
+    Their frame numbers are padded to a width of `digits`. Where names give times, the numbers are `in_minutes`.
+    """
 
     name: str
     digits: int
+    in_minutes: bool = False
     by_place: dict[Place, str] = field(default_factory=dict)
 
     @property
@@ -74,10 +79,15 @@ def sorted_into_series(names: list[str], is_time_stated: bool = False) -> list[F
     >>> [movie.name for movie in movies], movies[0].channels, list(movies[0].frames("w1"))
     (['s1', 's2'], ['w1', 'w2'], [5, 6])
     """
-    parts = _parsed([stem(name) for name in names], is_time_stated)
+    stems = [stem(name) for name in names]
+    times = [match for match in map(_INCUCYTE.fullmatch, stems) if match]
+    in_minutes = len(times) == len(stems)
+    if in_minutes:
+        stems = [f"{time[1]}_t{(int(time[2]) * 24 + int(time[3])) * 60 + int(time[4]):05}{time[5]}" for time in times]
+    parts = _parsed(stems, is_time_stated)
     keys = sorted({part.series for part in parts}, key=natural)
     digits = min(len(part.frame) for part in parts)
-    series = {key: Files(name, digits) for key, name in zip(keys, distinguishing(keys))}
+    series = {key: Files(name, digits, in_minutes) for key, name in zip(keys, distinguishing(keys))}
     for name, part in zip(names, parts):
         place = Place(int(part.frame or 0), part.channel, int(part.z))
         twin = series[part.series].by_place.setdefault(place, name)

@@ -129,5 +129,5 @@ def _holds_a_movie(path: Path, reading: Reading, is_alone: bool) -> bool:
         return True
     if reading.axes and (not reading.is_secondary or (is_stack and "T" not in axes)):
         return "T" in reading.axes and len(reading.axes) == len(axes)
-    is_named_as_frame = re.search(r"(?<![0-9])0[0-9]|^(t|mask)[0-9]", path.name)
+    is_named_as_frame = re.search(r"(?<![a-z])(t|time|frame|mask|man_track|man_seg)_?[0-9]", path.name.lower())
     return "T" in axes or (is_stack and (is_named_as_series or (is_alone and not is_named_as_frame)))

@@ -65,6 +65,8 @@ def open_frames(tree: Tree, files: Files, reading: Reading) -> Source:
         picture, inner = _first_picture(tree.read(first), reading, names_tell_channel, len(slices) > 1)
         whole = Layout("ZYX", (len(slices), *inner.frame_shape)) if len(slices) > 1 else inner
         grid = _grid(whole, picture, acquisition, numbers, files.digits, reading)
+    if files.in_minutes and len(numbers) > 1:
+        grid = replace(grid, interval=60.0 * numbers.step)
     frames = _Frames(tree, files, numbers, slices, picture, inner)
     for number, z in product(numbers, slices):
         frames.name(Place(number, key, z))  # a missing slice is refused now, and not hours into the work

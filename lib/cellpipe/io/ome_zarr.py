@@ -34,8 +34,7 @@ def open_zarr(place: Path | Tree, reading: Reading) -> Source:
         node = zarr.open(place, mode="r")
         if isinstance(node, zarr.Array):
             return _open_level(place, node, reading)
-        image = _group_at(place.resolve().parent.parent) if place.resolve().parent.name == "labels" else None
-        return source_of(name, _series(node, reading, image), reading)
+        return source_of(name, _series(node, reading, _image_above(place.resolve())), reading)
 
 
 def _open_level(place: Path, array: Any, reading: Reading) -> Source:
@@ -46,8 +45,7 @@ def _open_level(place: Path, array: Any, reading: Reading) -> Source:
         path = resolved.relative_to(folder).as_posix()
         if group is None or path not in [level["path"] for level in _multiscale(group).get("datasets", [])]:
             continue
-        image = _group_at(folder.parent.parent) if folder.parent.name == "labels" else None
-        source = source_of(str(place), [("", partial(_recording, group, path, image))], reading)
+        source = source_of(str(place), [("", partial(_recording, group, path, _image_above(folder)))], reading)
         if "cellpipe" not in group.attrs:
             return source
         recorded = provenance.recorded_grid(group.attrs["cellpipe"])
@@ -63,6 +61,12 @@ def _open_level(place: Path, array: Any, reading: Reading) -> Source:
         )
         return replace(source, grid=grid, is_labelled=True)
     return source_of(str(place), _series(array, reading), reading)
+
+
+def _image_above(folder: Path) -> Any:
+    """The image that a group of labels, or one label image in it, belongs to; None for any other folder."""
+    labels = next((each for each in (folder, folder.parent) if each.name == "labels"), None)
+    return _group_at(labels.parent) if labels else None
 
 
 def _group_at(folder: Path) -> Any:

@@ -11,8 +11,9 @@ import tifffile
 
 from cellpipe.base.errors import InputError
 from cellpipe.io.axes import Index
+from cellpipe.io.faults import SeriesNeeded
 from cellpipe.io.listing import is_tiff
-from cellpipe.io.reading import Reading
+from cellpipe.io.reading import Reading, listed
 from cellpipe.io.recording import Recording, Series, by_planes, split_series
 from cellpipe.io.tiff_metadata import facts_of, ome_images
 
@@ -29,12 +30,12 @@ def series_in(path: Path, reading: Reading, whole_set: bool = False) -> list[Ser
         movies = [each for each in file.series if not each.keyframe.is_reduced] or file.series
         images = ome_images(file)
         _check_against_metadata(file, movies[0], images)
-        if _is_written_in_a_loop(movies, reading):
-            return [("", _joined(file, movies))]
         if not whole_set and reading.series is None:
             own = [movie for movie in movies if _lies_in(movie, path)]
             if len(own) == 1 < len(movies):
                 return _series_of(file, own[0], _image_of(own[0], movies, images))
+        if _is_written_in_a_loop(movies, reading):
+            return [("", _joined(file, movies))]
         if len(movies) < len(images) and len({image.get("Name") for image in images}) == len(images):
             return _with_absent_images(file, movies, images)
         return [part for movie in movies for part in _series_of(file, movie, _image_of(movie, movies, images))]
@@ -111,21 +112,41 @@ def _series_of(
 
 
 def _is_written_in_a_loop(movies: list[tifffile.TiffPageSeries], reading: Reading) -> bool:
-    """Whether each series is one frame, as when a script appends frame after frame."""
+    """Whether the series are really the frames of one movie, as when a script appends frame after frame."""
     first = movies[0]
-    if len(movies) == 1 or "T" in first.axes or any(movie.shape != first.shape for movie in movies):
+    if len(movies) == 1 or "T" in first.axes:
         return False
-    if first.kind != "ome" and first.axes in ("YX", "YXS"):
+    if first.kind == "generic":  # tifffile parts pages that differ in type or compression
+        return all(movie.keyframe.shape == first.keyframe.shape for movie in movies)
+    if any(movie.shape != first.shape for movie in movies):
+        return False
+    is_flat = first.axes in ("YX", "YXS")
+    if is_flat and first.kind != "ome":
         return True
+    if reading.series is not None:
+        return False
     axes = reading.axes or ""
-    return reading.series is None and axes.startswith("T") and len(axes) == first.ndim + 1
+    if axes.startswith("T") and len(axes) == first.ndim + 1:
+        return True
+    if first.axes == "YX":
+        names = tuple(movie.name for movie in movies)
+        remedy = f"choose with --series from {listed(names)}, or give --axes TYX if they are the frames of one movie"
+        raise SeriesNeeded(f"it holds {len(names)} single images; {remedy}", names)
+    return False
 
 
 def _joined(file: tifffile.TiffFile, movies: list[tifffile.TiffPageSeries]) -> Callable[[], Recording]:
+    """Several series as the frames of one movie."""
     first = movies[0]
-    shape = (len(movies), *first.shape)
-    read = _page_reader([page for movie in movies for page in movie], shape, first.keyframe.shape)
-    recording = Recording("T" + stated_axes(first), shape, read, facts_of(file))
+    pages = [page for movie in movies for page in movie]
+    if first.kind == "generic":
+        pages.sort(key=lambda page: page.index if page else 0)
+        axes = "Q" + first.keyframe.axes
+        shape = (len(pages), *first.keyframe.shape)
+    else:
+        axes = "T" + stated_axes(first)
+        shape = (len(movies), *first.shape)
+    recording = Recording(axes, shape, _page_reader(pages, shape, first.keyframe.shape), facts_of(file))
     return lambda: recording
 
 
@@ -144,9 +165,9 @@ def _block_reader(movie: tifffile.TiffPageSeries, start: int) -> Callable[[Index
     return read
 
 
-def _page_reader(listed: list, shape: tuple[int, ...], page_shape: tuple[int, ...]) -> Callable[[Index], np.ndarray]:
+def _page_reader(found: list, shape: tuple[int, ...], page_shape: tuple[int, ...]) -> Callable[[Index], np.ndarray]:
     """Reads a movie page by page, each from its own file."""
-    pages: Pages = [page for page in listed if page is not None]
+    pages: Pages = [page for page in found if page is not None]
     page_size = math.prod(page_shape)
     if len(pages) * page_size != math.prod(shape):
         raise InputError(
