@@ -231,3 +231,12 @@ def test_any_painting_gives_a_valid_lineage_in_which_the_untouched_keep_their_li
     np.testing.assert_array_equal(lineage.children[same], before.lineage.children[was[same]])
     if strokes == 0:
         assert same.all() and np.array_equal(after.labels, before.labels)
+
+
+@pytest.mark.parametrize("columns", [{}, {"intensity": np.ones((15, 2))}])
+def test_our_own_graph_that_was_copied_into_a_store_counts(columns):
+    tracked = replace(result(), objects=result().objects.with_columns(**columns))
+    write_sequence(tracked, "other.zarr")
+    write_sequence(Sequence(tracked.objects, given_labels=tracked.labels), "out.zarr")
+    shutil.copytree("other.zarr/tracks.geff", "out.zarr/tracks.geff", dirs_exist_ok=True)
+    assert_same(read_sequence("out.zarr"), tracked)

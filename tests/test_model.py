@@ -175,3 +175,10 @@ def test_naparis_layers_hold_the_divisions():
     labels, tracks = Sequence(objects, Lineage.from_parents(np.array([-1, 0, 0]), objects.frame)).to_napari()
     assert (labels[2], labels[0][1].tolist(), labels[1]["scale"]) == ("labels", [[2, 0, 3]], (1, 0.5, 0.5))
     assert tracks[0].tolist() == [[1, 0, 0, 1], [2, 1, 0, 0], [3, 1, 0, 2]] and tracks[1]["graph"] == {2: [1], 3: [1]}
+
+
+def test_two_parts_of_a_stack_are_paired_by_number():
+    whole = Grid((4, 4), range(30))
+    assert whole.stretch(10, 20).frames_in(Grid((4, 4), range(10)), "the truth") == list(range(10))
+    with pytest.raises(InputError, match="lacks frame 10"):
+        whole.stretch(10, 20).frames_in(whole.stretch(0, 10), "the truth")

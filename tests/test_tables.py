@@ -153,6 +153,14 @@ def test_points_keep_their_units_and_lineage_through_every_format():
         np.testing.assert_equal(back.to_table(), table)
 
 
+def test_points_in_a_stream_take_a_later_spacing():
+    lines = ["frame,id,parent_id,z,y,x", "0,1,,1,2,3", "0,2,,3,20,30", "1,3,2,1,2,4", "1,4,1,2,2,9"]
+    write_sequence(read(*lines), "points.tar")
+    later = read_sequence("points.tar", Reading(spacing=(5, 1, 1)))
+    at_once = read(*lines, spacing=(5, 1, 1))
+    np.testing.assert_equal((later.objects.runs, later.to_table()), (at_once.objects.runs, at_once.to_table()))
+
+
 def test_a_tables_lineage_goes_onto_masks():
     save("masks", base(3), numbers=range(1, 4))
     tracked = read("frame,id,parent_id,y,x", "1,1,-1,16,12", "2,2,1,44,41", "3,3,2,44,42", labels="masks")

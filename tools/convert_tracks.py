@@ -8,7 +8,8 @@ class Options(Transforms):
     """Convert masks and their lineage from any format to any other.
 
     Example:
-      convert-tracks 01_RES --spacing 0.645,0.645 -o result.zarr
+      convert-tracks 01_RES --spacing 0.645um,0.645um --interval 30min -o result.zarr
+      convert-tracks result.zarr -o result.xml
     """
 
 

@@ -30,7 +30,9 @@ def read(path: Path, reading: Reading, read_masks: ReadMasks, usual_labels: Path
         raise InputError("it has nodes and edges, but no GEFF metadata; write it again")
     about = group.attrs["geff"]
     graph = _graph(group, about.get("axes") or [], reading)
-    related = next((each for each in about.get("related_objects") or [] if each["type"] == "labels"), {})
+    related: dict[str, str] = next(
+        (each for each in about.get("related_objects") or [] if each["type"] == "labels"), {}
+    )
     own_labels = (path / related["path"]).resolve() if related else usual_labels
     if labels := reading.labels or own_labels:
         if not reading.labels and not Path(labels).exists():

@@ -20,7 +20,7 @@ _SUMMARY = re.compile(
     r"(grand |sub)?totals?|sum(me)?|gesamt|mean|average|avg|median|sd|std(ev)?|min(imum)?|max(imum)?|count",
     re.IGNORECASE,
 )
-_MOVIE = "(metadata)?(plate|well|site|position|series|scene|fov|field|source|movie|file(name)?|group)(id|name|number)?"
+_MOVIE = "(metadata)?(plate|well|site|position|series|scene|fov|field|source|movie|file)(id|name|number)?|groupnumber"
 _OF_AN_IMAGE = "(metadata|filename|pathname).*"  # CellProfiler's columns with one value for each image
 _CHANNEL = "ch|channel"
 

@@ -36,11 +36,14 @@ class Tables:
         self.has_graph = self.record["tracked"] or had_nodes
 
     def graph_is_ours(self) -> bool:
-        """False if another program wrote the graph anew, which none does with our very indentation."""
+        """False if the graph was added or written anew. No other program writes our very indentation."""
         metadata = self.files.get(self.graph + METADATA)
         if metadata is None:
             return self.files.get(f"{self.graph}.zattrs") is None
-        return not self.graph or metadata == zarr_members.as_json(json.loads(metadata))
+        if self.graph and metadata != zarr_members.as_json(json.loads(metadata)):
+            return False
+        links = self.files.document(f"{self.graph}edges/ids/{METADATA}")["shape"][0]
+        return self.record["tracked"] or (self.has_graph and links == 0)
 
     def column_names(self) -> list[str]:
         return [name for name in self._properties("node") if name not in store.PLACE]
@@ -135,7 +138,7 @@ def open_store(tree: Tree, reading: Reading, read_masks: ReadMasks, graph: Path 
         if tables.record["tracked"]:
             remedy = f"for masks that you edited, add --labels STORE/{store.LABELS}"
         labels = StoredLabels(tables.files, grid, remedy)
-        return Stored(
+        source = Stored(
             tree.name,
             labels.grid,
             labels.slabs,
@@ -146,6 +149,10 @@ def open_store(tree: Tree, reading: Reading, read_masks: ReadMasks, graph: Path 
             labels=labels,
             relinks=reading.relinks,
         )
+        if source.is_points and reading.spacing:
+            points = source.masks(reading.workers)
+            return Loaded.of(tree.name, points.with_grid(points.grid.with_spacing(reading.spacing, reading.unit)))
+        return source
 
 
 def _sole_graph(tree: Tree, tables: Tables, reading: Reading) -> Path | None:

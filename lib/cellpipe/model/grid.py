@@ -117,6 +117,11 @@ class Grid:
         return None if set(self.spacing) == {1} else "scaled"
 
     @property
+    def is_numbered(self) -> bool:
+        """Whether the numbers say more than the frames' order: they are the files', or those of a longer movie."""
+        return bool(self.digits) or self.numbers != range(self.frames) or self.whole not in (None, self.numbers)
+
+    @property
     def span(self) -> str:
         """The frame numbers in words."""
         step = f" in steps of {self.numbers.step}" if self.numbers.step > 1 else ""
@@ -141,7 +146,7 @@ class Grid:
         """Where each of our frames lies in `other`, called `name`: by number, or by order if one has no numbers."""
         if other.shape != self.shape:
             raise InputError(f"{name} has frames of shape {other.shape}, not {self.shape}; check the path and --axes")
-        if not (self.digits and other.digits) and self.frames == other.frames:
+        if not (self.is_numbered and other.is_numbered) and self.frames == other.frames:
             return list(range(self.frames))
         for number in self.numbers:
             if number not in other.numbers:

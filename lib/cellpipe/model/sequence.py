@@ -159,6 +159,8 @@ class Sequence:
 
     def named_by(self, number: int, place: tuple[float, ...]) -> int:
         """The mask under a `place`, in pixels, of the frame with this `number`, or the nearest point; else -1."""
+        if number not in self.grid.numbers:
+            return -1
         t = self.grid.numbers.index(number)
         first, stop = self.objects.bounds[t : t + 2].tolist()
         if first == stop:
@@ -210,7 +212,21 @@ class Sequence:
             grid = replace(grid, whole=None)
         new_number = dict(zip(self.grid.numbers, grid.numbers))
         corrections = tuple(correction.renumbered(new_number) for correction in self.corrections)
+        if self.is_points and not np.array_equal(grid.aspect, self.grid.aspect):
+            return replace(self._drawn_anew(grid), corrections=corrections)
         return replace(self, objects=replace(self.objects, grid=grid), corrections=corrections)
+
+    def _drawn_anew(self, grid: Grid) -> "Sequence":
+        """These points as balls that are round under another spacing. That changes their order within a frame."""
+        from cellpipe.model.points import as_balls
+
+        balls, was = as_balls(self.objects.frame, self.place, grid)
+        balls = balls.with_columns(**{name: column[was] for name, column in self.objects.columns.items()})
+        if self.lineage is None:
+            return Sequence(balls, given_labels=self.labels[was], history=self.history)
+        parent = take(np.argsort(was), self.lineage.parent[was])
+        columns = {name: column[was] for name, column in self.lineage.columns.items()}
+        return Sequence(balls, Lineage(parent, self.labels[was], columns), history=self.history)
 
     def select(self, keep: np.ndarray, bridge: bool = False) -> "Sequence":
         """The objects marked in `keep`. Links to the others are cut or, with `bridge`, go to the nearest kept ancestor.

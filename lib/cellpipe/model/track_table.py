@@ -71,7 +71,7 @@ def _against_the_masks(table: np.ndarray, label: np.ndarray, frame: np.ndarray, 
     if not len(incomplete):
         return
     present = distinct(own_row[as_listed] * len(numbers) + frame[as_listed])
-    for row in incomplete:
+    for row in incomplete.tolist():
         expected = np.arange(first[row], stop[row])
         for t in expected[find(present, row * len(numbers) + expected) < 0]:
             yield f"track {listed[row]} is listed for frame {numbers[t]}, but is not in its mask"
