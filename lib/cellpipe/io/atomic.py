@@ -215,8 +215,3 @@ def bytes_writer(
     if target in STANDARD_OUTPUT:
         return pipe
     return Output(Path(target), replaceable, force, tuple(inputs)).write
-
-
-def text_writer(target: str, force: bool, inputs: Iterable[str]) -> Callable[[str], None]:
-    write = bytes_writer(target, lambda start: b"\0" not in start, force, inputs)
-    return lambda text: write(text.encode(errors="surrogateescape"))
