@@ -18,6 +18,7 @@ from cellpipe.segment.classic.shading import Shading
 RADII = (3, 6, 12, 24, 48, 96)  # pixel widths; a trial finds cells from half to twice its radius
 LEAST_RADIUS = 2.5
 UNKNOWN_RADIUS = 8.0  # for cells that may enter an empty field
+LEAST_HEIGHT = 0.55  # of the typical region's, which leans to bright cells; clipping that high would keep mottles
 LONE = 0.5  # regions in a frame, at which a trial counts half
 DIM_CELLS = 0.05  # the quantile of the sharp regions' contrast that stands for the dimmest cells
 HAZE_CONTRAST = 0.45  # of that; fainter regions are haze,
@@ -69,8 +70,8 @@ def _best_view(frames: list[np.ndarray], scale: np.ndarray) -> View:
     radius = evidence.typical(evidence.radius)
     if math.isnan(radius):
         return View.of(frames, scale, UNKNOWN_RADIUS)
-    height = evidence.typical(evidence.height)
-    return View.of(frames, scale, float(np.clip(radius, LEAST_RADIUS, 1.5 * widest)), max(height, 0))
+    radius = float(np.clip(radius, LEAST_RADIUS, 1.5 * widest))
+    return View.of(frames, scale, radius, LEAST_HEIGHT * evidence.typical(evidence.height))
 
 
 def _credit(trial: Trial) -> float:

@@ -51,7 +51,7 @@ class View:
     bins : the voxels in a bin, along each axis.
     scale : a bin's sides, in the movie's pixel widths.
     pixel_noise : the sigma of the noise before binning.
-    known_height : the cells' brightness, if an earlier trial has told it.
+    least_height : of a typical cell, by an earlier trial. Without it, wide haze outvotes a few cells.
     """
 
     radius: float
@@ -61,10 +61,10 @@ class View:
     bins: np.ndarray
     scale: np.ndarray
     pixel_noise: float
-    known_height: float | None = None
+    least_height: float = 0
 
     @classmethod
-    def of(cls, frames: list[np.ndarray], scale: np.ndarray, radius: float, height: float | None = None) -> "View":
+    def of(cls, frames: list[np.ndarray], scale: np.ndarray, radius: float, least_height: float = 0) -> "View":
         """The view of `frames`, in which NaN marks padding, and whose voxels have the sides `scale`."""
         shape = np.array(frames[0].shape)
         widest = max(1, min(radius / BINNED_RADIUS, shape[-2:].min() / FEWEST_PIXELS))
@@ -76,7 +76,7 @@ class View:
             valid.append(~np.isnan(means))
             images.append(np.where(valid[-1], means, 0))
             squares.append(np.where(valid[-1], binned(flat * flat, bins), 0))
-        return cls(radius, images, squares, valid, bins, scale * bins, _noise(frames), height)
+        return cls(radius, images, squares, valid, bins, scale * bins, _noise(frames), least_height)
 
     @property
     def thinned_scale(self) -> np.ndarray:
@@ -97,9 +97,7 @@ class View:
     @cached_property
     def height(self) -> float:
         """A typical cell's brightness; where nothing stands out, the least that would."""
-        if self.known_height:
-            return self.known_height
         sigma = self.radius / 5
         least = SIGNIFICANT * self.noise_after(sigma)
         smooth = np.concatenate([thinned(blur(image, sigma / self.scale)).ravel() for image in self.images])
-        return typical_height(smooth, least)
+        return max(typical_height(smooth, least), self.least_height)
