@@ -20,7 +20,8 @@ LEAST_RADIUS = 2.5
 UNKNOWN_RADIUS = 8.0  # for cells that may enter an empty field
 LEAST_HEIGHT = 0.55  # of the typical region's, which leans to bright cells; clipping that high would keep mottles
 LONE = 0.5  # regions in a frame, at which a trial counts half
-DIM_CELLS = 0.05  # the quantile of the sharp regions' contrast that stands for the dimmest cells
+OVAL_ENOUGH, LARGE_ENOUGH = 0.7, 0.6  # the ovalness, and the radius over the typical one, of a sure cell
+DIM_CELLS = 0.05  # the quantile of the sure cells' contrast that stands for the dimmest cells
 HAZE_CONTRAST = 0.45  # of that; fainter regions are haze,
 MUCH_HAZE = 0.12  # if they are this share of all, and else the odd cell that is out of focus
 DEPTH_BLUR = 1.5  # pixels, against noise when the cells' flatness is measured
@@ -52,11 +53,12 @@ def estimate(frames: list[np.ndarray], scale: np.ndarray, given: Segmenting) -> 
 
 
 def _least_contrast(trial: Trial) -> float:
-    """The recipe's limit or, where many regions are far fainter than the surely sharp ones, one that drops those."""
+    """The recipe's limit or, where many regions are far fainter than the sure cells, one that drops those."""
     evidence = trial.evidence
-    sharp = evidence.edge[evidence.surely_sharp & (evidence.edge > 0)]
-    if len(sharp):
-        limit = HAZE_CONTRAST * float(np.quantile(sharp, DIM_CELLS))
+    shaped_like_cells = (evidence.ovalness >= OVAL_ENOUGH) & (evidence.radius >= LARGE_ENOUGH * trial.view.radius)
+    of_cells = evidence.edge[evidence.surely_sharp & shaped_like_cells & (evidence.edge > 0)]
+    if len(of_cells):
+        limit = HAZE_CONTRAST * float(np.quantile(of_cells, DIM_CELLS))
         if np.mean(evidence.edge < limit) >= MUCH_HAZE:
             return max(limit, trial.values["min_contrast"])
     return trial.values["min_contrast"]
