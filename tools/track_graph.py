@@ -10,9 +10,11 @@ class Options(Transforms):
 
     Example:
       track-graph masks --images 01 -o 01_RES
+      track-graph result.zarr --corrections result.corrections.csv -o reviewed.zarr
     """
 
     images: str | None = option(None, "the raw images; they help, but are not needed", "PATH")
+    corrections: str | None = option(None, "a person's decisions to obey, as the report's page saves them", "FILE")
     costs: str = option("learned", "learned, paper (the dissertation's), or a file from fit-costs", "COSTS")
     delta_t: int | None = option(
         None, "the most frames a link may span (default: 6; 3 with paper costs)", "N", type=number(int, 1, 50)
@@ -40,7 +42,7 @@ def run(options: Options) -> str:
     from cellpipe.link.trackers import Tracker, method
 
     settings = settings_from(options.params, Settings, delta_t=options.delta_t, roi=options.roi)
-    write = options.writer(options.images, options.costs, options.params)
+    write = options.writer(options.images, options.costs, options.params, options.corrections)
     chosen = {name: getattr(options, name) for name in method("track-graph").options}
     tracker = Tracker.of("track-graph", **settings.values, **chosen)
     images = open_images(options.images, options.reading) if options.images else None

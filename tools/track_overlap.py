@@ -19,11 +19,12 @@ class Options(Transforms):
 
 
 def run(options: Options) -> str:
-    from cellpipe.link.overlap import Overlapping, track_overlap
+    from cellpipe.link.overlap import Overlapping
+    from cellpipe.link.trackers import Tracker
 
     settings = settings_from(options.params, Overlapping, min_overlap=options.min_overlap)
     write = options.writer(options.params)
-    tracked = track_overlap(options.read(relinks=True), settings.min_overlap)
+    tracked = Tracker(settings)(options.read(relinks=True))
     write(tracked)
     return summary(tracked)
 

@@ -6,6 +6,7 @@ its own tracker, so that no command pays for the imports of another.
 
 import difflib
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.base.parameters import Parameters
+from cellpipe.link.reviewed import refuse_reviewed
 from cellpipe.model import Sequence
 
 Image = Callable[[int], np.ndarray]
@@ -65,6 +67,7 @@ def _graph() -> Method:
         job: Job,
         settings: Settings,
         costs: Any = "learned",
+        corrections: Any = (),
         keep_masks: bool = False,
         no_untangle: bool = False,
         no_fill: bool = False,
@@ -79,7 +82,7 @@ def _graph() -> Method:
             divisions=settings.divisions and not no_divisions,
         )
         timed_solver = Solver(solver, time_limit)
-        tracked = track_graph(job.masks, settings, costs, job.image, timed_solver, job.workers)
+        tracked = track_graph(job.masks, settings, costs, job.image, timed_solver, job.workers, corrections=corrections)
         if timed_solver.timed_out:
             job.warn(f"the solver reached its time limit of {time_limit:g} s; the rest was linked greedily")
         return tracked
@@ -89,6 +92,7 @@ def _graph() -> Method:
 
     options: dict[str, Callable[[Any], Any]] = {
         "costs": load_costs,
+        "corrections": lambda rows: rows if isinstance(rows, str | os.PathLike) else tuple(rows),
         "keep_masks": bool,
         "no_untangle": bool,
         "no_fill": bool,
@@ -103,6 +107,7 @@ def _viterbi() -> Method:
     from cellpipe.link.viterbi import Linking, completed, track_viterbi
 
     def run(job: Job, settings: Linking, keep_masks: bool = False, seeds: Any = None) -> Sequence:
+        refuse_reviewed(job.masks, "track-viterbi")
         return track_viterbi(job.masks, settings, job.image, keep_masks, seeds, job.workers)
 
     def starting_point(settings: Linking, masks: Sequence) -> Linking:
@@ -115,6 +120,7 @@ def _overlap() -> Method:
     from cellpipe.link.overlap import Overlapping, track_overlap
 
     def run(job: Job, settings: Overlapping, keep_masks: bool = False) -> Sequence:
+        refuse_reviewed(job.masks, "track-overlap")
         return track_overlap(job.masks, settings.min_overlap)  # it keeps the masks anyway
 
     def starting_point(settings: Overlapping, masks: Sequence) -> Overlapping:

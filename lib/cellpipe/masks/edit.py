@@ -26,10 +26,16 @@ def repairs(objects: Objects) -> np.ndarray:
     return objects.columns.get(REPAIR, np.zeros(len(objects), np.uint8))
 
 
+def drawn_masks(objects: Objects) -> np.ndarray:
+    """Mark the masks that no segmenter found."""
+    return repairs(objects) & Repair.ADDED.value > 0
+
+
 def count_repairs(result: Objects, given: Objects) -> dict[str, int]:
     """How many of a result's masks are merged from fragments, split off clumps and added; and the dropped ones."""
     counts = {str(kind.name).lower(): int(np.count_nonzero(repairs(result) & kind.value)) for kind in Repair}
-    return counts | {"dropped": int(np.count_nonzero(_holders(given, result) < 0))}
+    dropped = (_holders(given, result) < 0) & ~drawn_masks(given)
+    return counts | {"dropped": int(np.count_nonzero(dropped))}
 
 
 def tracker_columns(given: Objects, result: Objects) -> dict[str, np.ndarray]:
@@ -38,7 +44,7 @@ def tracker_columns(given: Objects, result: Objects) -> dict[str, np.ndarray]:
     They are those marks on top of the ones that the `given` masks had, and the other given columns if these still hold.
     """
     marks = repairs(result).copy()
-    unchanged = len(result) == len(given) and not marks.any()
+    unchanged = not marks.any() and np.array_equal(result.runs.start, given.runs.start)
     earlier = repairs(given)
     if earlier.any():
         marked, holder, _ = overlaps(given.runs.rows(earlier[given.runs.owner] > 0), result.runs)
@@ -46,7 +52,7 @@ def tracker_columns(given: Objects, result: Objects) -> dict[str, np.ndarray]:
     return (given.columns if unchanged else {}) | {REPAIR: marks}
 
 
-def repaired_sequence(given: Sequence, objects: Objects, lineage: Lineage) -> Sequence:
+def repaired_sequence(given: Sequence, objects: Objects, lineage: Lineage | None) -> Sequence:
     """A tracker's result, with the record of its repairs added to that of any tracker before it.
 
     Parameters

@@ -2,7 +2,8 @@
 
 from cellpipe.link.graph.constraints import Constraints
 from cellpipe.link.graph.costs import CostModel
+from cellpipe.link.graph.movie import load_costs, track_graph
 from cellpipe.link.graph.settings import Settings
-from cellpipe.link.graph.tracker import Costs, load_costs, track_graph
+from cellpipe.link.graph.tracker import Costs
 
 __all__ = ["Constraints", "CostModel", "Costs", "Settings", "load_costs", "track_graph"]

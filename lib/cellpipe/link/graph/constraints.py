@@ -8,6 +8,9 @@ from cellpipe.base.errors import InputError
 
 MOST_CHILDREN = 2  # of one object
 
+_OF_LINKS = ("fixed", "forbidden")
+_OF_OBJECTS = ("starts", "ends", "kept", "settled")
+
 
 def _no_links() -> np.ndarray:
     return np.zeros((0, 2), int)
@@ -31,6 +34,8 @@ class Constraints:
         Objects without a predecessor, and without a successor.
     kept
         Further objects whose masks are right.
+    settled
+        Objects between which there is no link but the fixed ones.
 
     Examples
     --------
@@ -44,11 +49,12 @@ class Constraints:
     starts: np.ndarray = field(default_factory=_no_objects)
     ends: np.ndarray = field(default_factory=_no_objects)
     kept: np.ndarray = field(default_factory=_no_objects)
+    settled: np.ndarray = field(default_factory=_no_objects)
 
     def __post_init__(self) -> None:
-        for name in ("fixed", "forbidden"):
+        for name in _OF_LINKS:
             object.__setattr__(self, name, np.unique(np.asarray(getattr(self, name), int).reshape(-1, 2), axis=0))
-        for name in ("starts", "ends", "kept"):
+        for name in _OF_OBJECTS:
             object.__setattr__(self, name, np.asarray(getattr(self, name), int))
 
     def __bool__(self) -> bool:
@@ -57,7 +63,7 @@ class Constraints:
     @property
     def named(self) -> np.ndarray:
         """All objects that it says anything about, perhaps repeated."""
-        return np.concatenate([self.fixed.ravel(), self.forbidden.ravel(), self.starts, self.ends, self.kept])
+        return np.concatenate([getattr(self, name).ravel() for name in _OF_LINKS + _OF_OBJECTS])
 
     def protected(self, size: int) -> np.ndarray:
         """Mark the objects that a stage must not merge, split or drop."""
@@ -79,6 +85,7 @@ class Constraints:
         past_an_end = np.isin(source, self.ends) | np.isin(target, self.starts)
         parent = self.fixed_parent(size)[target]
         has_room = (parent < 0) & (self.fixed_children(size)[source] < MOST_CHILDREN)
+        has_room &= ~(np.isin(source, self.settled) & np.isin(target, self.settled))
         return ~forbidden & ~past_an_end & ((parent == source) | has_room)
 
     def check(self, number: np.ndarray, divisions: bool) -> None:
@@ -107,5 +114,6 @@ class Constraints:
             return now[ids][now[ids] >= 0]
 
         return Constraints(
-            links(self.fixed), links(self.forbidden), objects(self.starts), objects(self.ends), objects(self.kept)
+            **{name: links(getattr(self, name)) for name in _OF_LINKS},
+            **{name: objects(getattr(self, name)) for name in _OF_OBJECTS},
         )

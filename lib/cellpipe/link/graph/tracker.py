@@ -1,11 +1,9 @@
 """From masks to a lineage with repaired masks, in stages."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from cellpipe.base.errors import InputError
 from cellpipe.link.graph.constraints import Constraints
 from cellpipe.link.graph.costs import CostModel
 from cellpipe.link.graph.paper.linker import link_by_position
@@ -46,82 +44,44 @@ PAPER_STAGES: tuple[Stage, ...] = (
 EVIDENCE = (INTENSITY, MOTION, CELL_CHANCE)  # the input's object columns that stages get to see
 
 
-def track_graph(
-    sequence: Sequence,
-    settings: Settings = Settings(),  # noqa: B008
-    costs: Costs = "learned",
-    image: Image | None = None,
-    solver: Solver | None = None,
-    workers: int = 1,
-    constraints: Constraints | None = None,
-    statistics: Statistics | None = None,
-) -> Sequence:
-    """Link a sequence's masks into a lineage, and repair them.
+@dataclass(frozen=True, eq=False)
+class Linker:
+    """The stages with all that they need besides the masks. `track_graph` explains the attributes."""
 
-    Parameters
-    ----------
-    sequence
-        Masks or points. Its labels and its own lineage are ignored.
-    costs
-        "learned" for the shipped model, "paper" for the dissertation's costs, or a fitted model.
-    image
-        Gives the raw frame for each index.
-    solver
-        With its time limit; afterwards it tells whether that was reached.
-    workers
-        Threads that read and measure images.
-    constraints
-        Fixed and forbidden links, starts and ends, by the indices of ``sequence.objects``.
-    statistics
-        Values to use for the movie as a whole; afterwards it holds those that were measured.
+    settings: Settings = field(default_factory=Settings)
+    costs: Costs = "learned"
+    image: Image | None = None
+    solver: Solver = field(default_factory=Solver)
+    workers: int = 1
+    statistics: Statistics = field(default_factory=Statistics)
 
-    Returns
-    -------
-    Sequence
-        Its objects have a "repair" column, and ``aside["replaced"]`` holds the masks that were changed. With learned
-        costs its links have a "confidence" and, where they belong to a division, a "division_confidence".
+    def __call__(self, sequence: Sequence, constraints: Constraints | None = None) -> Sequence:
+        """Run all stages on a sequence."""
+        state = self.first_state(sequence, constraints)
+        for stage in PAPER_STAGES if self.costs == "paper" else STAGES:
+            if len(state.objects):
+                state = stage(state)
+        lineage = Lineage.from_parents(state.parent, state.objects.frame, **state.link_columns)
+        return repaired_sequence(sequence, state.objects, lineage)
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> movie = np.zeros((3, 20, 20), int)
-    >>> movie[:, 5:10, 5:10] = 1
-    >>> track_graph(Sequence.from_array(movie)).lineage.parent
-    array([-1,  0,  1])
-    """
-    if sequence.is_points:
-        settings = replace(settings, untangle=False, fill=False)
-    if constraints:
-        if costs == "paper":
-            raise InputError("the dissertation's costs cannot obey fixed links; leave out --costs paper")
-        constraints.check(sequence.numbers, settings.divisions)
-    given = sequence.objects
-    evidence = {name: column for name, column in given.columns.items() if name in EVIDENCE}
-    model = costs if isinstance(costs, CostModel) else CostModel({})  # which asks the shipped model, if at all
-    state = replace(
-        State.of(Objects(measuring_grid(given), given.runs, evidence), settings, model),
-        solver=solver or Solver(),
-        image=image,
-        workers=workers,
-        constraints=constraints or Constraints(),
-        statistics=statistics or Statistics(),
-    )
-    for stage in PAPER_STAGES if costs == "paper" else STAGES:
-        if len(state.objects):
-            state = stage(state)
-    lineage = Lineage.from_parents(state.parent, state.objects.frame, **state.link_columns)
-    return repaired_sequence(sequence, state.objects, lineage)
+    def first_state(self, sequence: Sequence, constraints: Constraints | None = None) -> State:
+        """What the first stage gets."""
+        given = sequence.objects
+        evidence = {name: column for name, column in given.columns.items() if name in EVIDENCE}
+        return replace(
+            State.of(Objects(measuring_grid(given), given.runs, evidence), self.settings, self.model),
+            solver=self.solver,
+            image=self.image,
+            workers=self.workers,
+            constraints=constraints or Constraints(),
+            statistics=self.statistics,
+        )
 
+    @property
+    def model(self) -> CostModel:
+        """The networks. An empty model asks the shipped one, if it is asked at all."""
+        return self.costs if isinstance(self.costs, CostModel) else CostModel({})
 
-def load_costs(costs: Costs | str | Path) -> Costs:
-    """The costs that --costs names: "learned", "paper", or the path of a file from fit-costs."""
-    from cellpipe.io.source import blame
-
-    if isinstance(costs, CostModel):
-        return costs
-    if costs == "learned":
-        return "learned"
-    if costs == "paper":
-        return "paper"
-    with blame(f"--costs {costs}"):
-        return CostModel.from_bytes(Path(costs).read_bytes())
+    def only_linking(self) -> "Linker":
+        """The same, but one that changes no mask."""
+        return replace(self, settings=replace(self.settings, untangle=False, fill=False))

@@ -1,6 +1,5 @@
 """Regions that are far too small to be cells. The motion model sees only places, and would take them for cells."""
 
-from dataclasses import replace
 
 import numpy as np
 

@@ -15,6 +15,7 @@ from cellpipe.link.stage import Stage
 from cellpipe.masks.edit import merge
 from cellpipe.masks.split import links_between_pieces, split_clumps
 from cellpipe.model import Objects
+from cellpipe.model.lineage import CORRECTED
 
 ROI = 2  # cell sizes: the dissertation's side of the search region
 DELTA_T = 3  # frames: the dissertation's longest link
@@ -32,17 +33,27 @@ def link_by_position(state: State) -> State:
 
     unlinked = border_costs(objects, alpha=region.max() / 2)
     possible = events(objects, candidates, view_offset, settings.divisions)
+    if state.constraints:
+        possible = [kind.rows(_allowed(kind, state)) for kind in possible]
     chosen, _ = choose(possible, unlinked, unlinked, objects.frame, state.solver)
     source, target = links_of(chosen)
 
-    if settings.untangle:
+    if settings.untangle and not state.constraints:  # masks under constraints were untangled for the person to see
         daughters = 2 if settings.divisions else 1
         track, cells, stays = untangle(objects.frame, source, target, state.solver, daughters)
         objects, cells, source, target = _merged(objects, track, cells, source[stays], target[stays])
         objects, whole = split_clumps(objects, cells, source, target)
         source, target = links_between_pieces(whole, source, target)
     state = replace(state, objects=objects, view_offset=view_offset)
-    return replace(state, parent=_nearest_parents(state, source, target))
+    parent = _nearest_parents(state, source, target)
+    fixed = state.constraints.fixed_parent(len(objects)) >= 0
+    return replace(state, parent=parent, link_columns={CORRECTED: fixed} if fixed.any() else {})
+
+
+def _allowed(events: Events, state: State) -> np.ndarray:
+    """Mark the events with no link that the constraints rule out."""
+    source, target = np.broadcast_arrays(events.sources, events.targets)
+    return state.constraints.allows(source, target, len(state.objects)).all(axis=1)
 
 
 def _merged(
@@ -78,8 +89,10 @@ def _merged(
 
 
 def _nearest_parents(state: State, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Keep as many of the links as a lineage can hold, and of those the shortest."""
+    """Keep as many of the links as a lineage can hold, and of those the shortest. Fixed links are added."""
     objects = state.objects
+    if state.constraints:
+        source, target = np.unique(np.vstack([np.column_stack([source, target]), state.constraints.fixed]), axis=0).T
     place = objects.position - state.view_offset[objects.frame]
     length = norm(place[source] - place[target])
     possible = [Events.moves(source, target, length)]
@@ -87,5 +100,5 @@ def _nearest_parents(state: State, source: np.ndarray, target: np.ndarray) -> np
         sisters = np.stack(pairs(source), axis=1)
         possible.append(Events(source[sisters[:, :1]], target[sisters], length[sisters].sum(axis=1)))
     unlinked = np.full(len(objects), UNLINKED_COST * length.max(initial=0) + 1)
-    chosen, _ = choose(possible, unlinked, unlinked, objects.frame, state.solver)
+    chosen, _ = choose(possible, unlinked, unlinked, objects.frame, state.solver, constraints=state.constraints)
     return parents(chosen, len(objects))

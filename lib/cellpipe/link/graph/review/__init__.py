@@ -1,0 +1,1 @@
+"""Tracking that obeys a person: rows of corrections, and masks edited in a viewer. Start reading at corrections.py."""
