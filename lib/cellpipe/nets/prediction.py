@@ -12,7 +12,7 @@ import numpy as np
 from cellpipe.base.errors import InputError
 from cellpipe.base.parallel import Cluster, Workers, local_threads, ordered_map
 from cellpipe.io import Source
-from cellpipe.io.spool import Spooled
+from cellpipe.model.spool import spooled
 from cellpipe.measure.filter import inside_field
 from cellpipe.model import Grid, Objects, Sequence
 from cellpipe.nets import storage
@@ -103,7 +103,7 @@ def predict_masks(
         threads = min(workers, GPU_FEEDERS) if gpu and grid.voxels < LARGE_FRAME else 1
         described = job.run(network, images.frame, range(grid.frames), threads)
 
-    objects, lineage = network.collect(described, lambda frames: Spooled(grid, counted(frames, grid.frames)))
+    objects, lineage = network.collect(described, lambda frames: spooled(grid, counted(frames, grid.frames)))
     return Sequence(objects, lineage)
 
 

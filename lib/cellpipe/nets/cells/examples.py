@@ -142,12 +142,12 @@ def example(dice: Dice, picture: Picture) -> Example:
     size = np.full(labels.shape, math.log(picture.diameter / USUAL_DIAMETER))
     targets = (inside, height, borders(labels), size, weight, inside)
     return Example(
-        _channels(dice, np.ascontiguousarray(planes), bare=not inside.any()),
+        _channels(dice, np.ascontiguousarray(planes), not inside.any(), picture.glows),
         *(image.astype(np.float32) for image in targets),
     )
 
 
-def _channels(dice: Dice, planes: np.ndarray, bare: bool) -> np.ndarray:
+def _channels(dice: Dice, planes: np.ndarray, bare: bool, glows: bool) -> np.ndarray:
     """The input, as if the crop lay in a larger frame, which may have brighter cells and another median."""
     middle, span = Levels.of(planes[0, ::2, ::2])
     if dice.chance(0.6):
@@ -156,6 +156,8 @@ def _channels(dice: Dice, planes: np.ndarray, bare: bool) -> np.ndarray:
         )
     if bare and dice.chance(0.55):  # the cells elsewhere in the frame may outshine its background by far
         span *= dice.factor(2, 80)
+    elif glows and dice.chance(0.1):  # or all the cells in this crop are dim ones
+        span *= dice.factor(6, 60)
     else:
         span *= dice.factor(0.8, 1.6) if dice.chance(0.65) else dice.factor(1.3, 8)
     beside = planes[1:][:: dice.sign()] if len(planes) > 1 else None

@@ -26,7 +26,8 @@ MOMENTS = (0.1, 0.5, 0.9)  # of the movie, at which it is looked at
 REFINEMENTS = 2
 FEW_CELLS = 1.0  # this many clear cells halve the clarity of a scale, so that a stray speck decides nothing
 MISFIT = 0.9  # the logarithm of the ratio of found to assumed size that costs a scale 40 % of its score
-LEAST_SCORE = 0.25  # below which the images show no cells at any scale
+UNTESTED = 0.6  # how far cells count as lasting while no next frame was looked at
+LEAST_SCORE = 0.37  # below which the images show no cells at any scale
 GROWTH = 1.4  # cells whose diameter changes by more than this during the movie are followed in size
 
 
@@ -38,7 +39,7 @@ class Finding(NamedTuple):
     moment : the index of its sample.
     diameter : in raw pixels.
     clarity : from 0 to 1; its chance of being a cell, times the height of its peak.
-    lasting : the share of its pixels that are foreground in the next frame, or 1 without such a frame.
+    lasting : the share of its pixels that are foreground in the next frame.
     judged : the diameter of the cells around it, as the network's own map gives it.
     """
 
@@ -111,7 +112,7 @@ def _look(network: Network, sample: Sample, moment: int, scale: Scale, in_time: 
     def mean(image: np.ndarray) -> np.ndarray:
         return np.bincount(owner, image[inside], count) / np.maximum(area, 1)
 
-    lasting = np.ones(count)
+    lasting = np.full(count, UNTESTED)
     if following and in_time:
         lasting = mean(predict(network, following[0][0], 1, following[0][1]).foreground)
     likely = cells.chance > LIKELY

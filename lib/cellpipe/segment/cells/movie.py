@@ -16,11 +16,12 @@ from cellpipe.segment.cells.depth import slice_depth
 from cellpipe.segment.cells.diameter import find_diameters
 from cellpipe.segment.cells.frames import QUIET, Scale, noise_of, scaled, steadied
 from cellpipe.segment.cells.maps import USUAL_DIAMETER, Levels
-from cellpipe.segment.cells.masks import DOUBTFUL, LIKELY, cells_of
+from cellpipe.segment.cells.masks import LIKELY, cells_of
 from cellpipe.segment.cells.model import Network
 from cellpipe.segment.cells.predict import predict
 
 Image = Callable[[int], np.ndarray]
+BEYOND_DOUBT = 0.98  # the chance that a mask needs in a movie whose sampled frames showed no cell
 FRAME_BYTES = 100  # for each of the network's voxels, at the peak of making a frame's masks
 ROOM = 2 << 30  # bytes for the frames that are worked on at once
 
@@ -72,7 +73,7 @@ class CellSegmenter:
 
     def __str__(self) -> str:
         if not self.diameters:
-            return "no cells of any size in the frames that were sampled"
+            return "no clear cells of any size in the frames that were sampled (if there are faint ones, give --diameter)"
         first, *_, last = [*self.diameters.values()] * 2
         return f"cells {first:.0f}{f' to {last:.0f}' if first != last else ''} pixels across"
 
@@ -89,8 +90,9 @@ class CellSegmenter:
         chance = cells.chance[label]
         intensity = objects.intensity(0, job.frame).astype(np.float32)
         objects = objects.with_columns(intensity=intensity, **{CELL_CHANCE: chance})
-        doubtful = objects.select((chance > DOUBTFUL) & (chance <= LIKELY))
-        return Sequence(objects.select(chance > LIKELY), aside={CANDIDATES: doubtful})
+        likely = chance > (LIKELY if self.diameters else BEYOND_DOUBT)
+        doubtful = ~likely & bool(self.diameters)
+        return Sequence(objects.select(likely), aside={CANDIDATES: objects.select(doubtful)})
 
     def frames(self, image: Image, workers: Workers = 1) -> Iterator[Sequence]:
         """What is found in each frame. Each is read once, and only a few are in memory."""

@@ -136,9 +136,8 @@ def _bodies(dice: Dice, side: int, diameter: float, form: Form) -> list[Body]:
             aspect = (1, dice.factor(2, 9))
             found = cells(0.85, 0.28, aspect, 0.35 * cover, dice.between(0, 0.4), dice.between(1, 1.8), 0.3)
         case "spindle":
-            found = cells(
-                0.9, 0.17, (1.4, dice.factor(3, 6)), cover, dice.between(0.2, 0.9), dice.between(0.85, 1.15), 0.7
-            )
+            aspect = (1.4, dice.factor(3, 6))
+            found = cells(0.9, 0.17, aspect, cover, dice.between(0.2, 0.9), dice.between(0.75, 1.1), 0.7)
         case "sheet":
             aspect = (1, dice.factor(1.4, 3))
             found = cells(
@@ -183,5 +182,7 @@ def culture(dice: Dice, side: int, diameter: float, form: Form) -> Culture:
         off_nucleus[window][wins] = np.hypot(
             along * rounder - dice.between(-0.25, 0.25), across / rounder - dice.between(-0.15, 0.15)
         )
-    depth = np.where(labels > 0, np.minimum(depth, distance(labels, (1, 1)) - 0.5), depth)
+    # Most cells thin out where they meet. Spindles may also creep over each other, and then leave no furrow.
+    furrow = dice.between(0, 0.7) if form == "spindle" and dice.chance(0.6) else 1
+    depth -= furrow * (labels > 0) * np.maximum(depth - distance(labels, (1, 1)) + 0.5, 0)
     return Culture(form, bodies, labels, depth, reach, off_nucleus)

@@ -15,6 +15,7 @@ def photographed(dice: Dice, picture: Picture, harshness: float = 1.0) -> np.nda
     light = picture.planes
     shape = picture.labels.shape
     diameter = picture.diameter
+    harshness *= min(1.5 * picture.faintest, 1)
     if dice.chance(0.4):
         light = light * np.exp(dice.factor(0.05, 0.5) * dice.field(shape, 30))
     if dice.chance(0.55):  # haze, and a background that follows the lamp
@@ -23,18 +24,18 @@ def photographed(dice: Dice, picture: Picture, harshness: float = 1.0) -> np.nda
         light = light + harshness * dice.factor(0.005, 0.06) * dice.field(shape, dice.factor(1.5, 12))
     if dice.chance(0.15):
         light = light + harshness * _glow_at_a_side(dice, shape)
-    compressed = len(light) == 1 and dice.chance(0.07 if picture.glows else 0.2)
+    compressed = len(light) == 1 and picture.faintest == 1 and dice.chance(0.07 if picture.glows else 0.2)
     light = light + _noise(dice, picture, harshness * (dice.factor(0.05, 1) if compressed else 1))
     if dice.chance(0.15):  # saturation, of bright cells and never of the whole field
         background = light[0][picture.labels <= 0]
         lowest = np.percentile(background if background.size else light, 95) + 0.4
         light = np.minimum(light, max(dice.factor(0.6, 2.5), lowest))
     if picture.glows and dice.chance(0.15):  # a black level that was set too high
-        light = np.maximum(light, np.percentile(light[:, ::4, ::4], 10) + dice.between(0, 0.08))
+        light = np.maximum(light, np.percentile(light[:, ::4, ::4], 10) + dice.between(0, 0.08) * picture.faintest)
     if picture.glows and dice.chance(0.2):
         light = np.maximum(light - light.min(), 0) ** dice.factor(0.6, 1.4)
     if dice.chance(0.15):
-        grey_step = dice.factor(0.02, 0.2)
+        grey_step = dice.factor(0.02, 0.2) * picture.faintest
         light = np.round(light / grey_step) * grey_step
     if picture.glows and dice.chance(0.06):  # a stain that absorbs, or a file that was saved inverted
         light = -light

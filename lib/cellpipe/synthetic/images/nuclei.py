@@ -140,6 +140,9 @@ def nuclei(dice: Dice, side: int, diameter: float, volume: bool = False) -> Pict
     stain = Stain.drawn(dice, side, diameter)
     y, x = bent_grid(dice, side, diameter, dice.factor(0.01, 0.06), dice.factor(0.002, 0.015))
     crowd = _crowd(dice, side, diameter, layers=3 if volume else 1)
+    faintest = dice.sometimes(0.2, 0.01, 0.15) or 1.0  # in some cultures many cells have all but lost the label
+    dimmed = dice.between(0.2, 0.7)
+    crowd = [each._replace(gain=each.gain * faintest) if dice.chance(dimmed) else each for each in crowd]
     slice_distance = dice.factor(0.25, 1.1)  # in half-heights, as is the next
     axial_blur = dice.factor(0.06, 0.5)
     planes = np.array([0, -slice_distance, slice_distance] if volume else [0], np.float32)[:, None, None]
@@ -172,8 +175,8 @@ def nuclei(dice: Dice, side: int, diameter: float, volume: bool = False) -> Pict
 
     light += piling * (summed - light)
     light *= 1 - furrow * (1 - piling) * (second > -0.5) * np.exp(-(((deepest - second) / 1.5) ** 2))
-    if dice.chance(0.3):  # stain that leaks into the cytoplasm
+    if faintest == 1 and dice.chance(0.3):  # stain that leaks into the cytoplasm
         around = softened(np.minimum(light, 1), diameter * dice.between(0.25, 0.5))
         cytoplasm = step(around - 0.08 * np.exp(0.7 * dice.field((side, side), diameter / 3)), dice.factor(0.03, 0.3))
         light += dice.factor(0.02, 0.22) * cytoplasm * np.exp(0.25 * dice.field((side, side), diameter / 12))
-    return Picture(light, labels, diameter, centrality if volume else None)
+    return Picture(light, labels, diameter, centrality if volume else None, faintest=faintest)

@@ -18,6 +18,7 @@ class Picture:
     centrality : for each label from 0, the size of the cell's section in this plane over that of its largest.
         None stands for 1, as in 2D.
     glows : whether the cells give light themselves, so that their brightness brings shot noise.
+    faintest : how much the dimmest cells that must stay visible differ from the background.
     """
 
     planes: np.ndarray
@@ -25,3 +26,4 @@ class Picture:
     diameter: float
     centrality: np.ndarray | None = None
     glows: bool = True
+    faintest: float = 1.0

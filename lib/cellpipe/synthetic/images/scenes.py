@@ -112,5 +112,7 @@ def _through_the_lens(dice: Dice, picture: Picture, blurriest: float) -> Picture
         astray = np.clip(dice.field(picture.labels.shape, diameter), 0, 1)
         planes = planes + astray * (softened(planes, diameter * dice.between(0.05, 0.11)) - planes)
     if picture.glows and dice.chance(0.6):
-        planes = planes + dice.factor(0.05, 0.9) * softened(planes.mean(axis=0), diameter * dice.factor(0.15, 1))
+        planes = planes + dice.factor(0.05, 0.9) * picture.faintest**0.5 * softened(
+            planes.mean(axis=0), diameter * dice.factor(0.15, 1)
+        )
     return replace(picture, planes=planes)
