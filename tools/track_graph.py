@@ -27,6 +27,7 @@ class Options(Transforms):
     )
     params: str | None = params_option()
     keep_masks: bool = option(False, "only link: change no mask")
+    drop_debris: bool = option(False, "drop masks that are no cells, by their track, size and look")
     no_untangle: bool = option(False, "neither split clumps nor merge fragments")
     no_fill: bool = option(False, "draw no masks into gaps")
     no_divisions: bool = option(False, "cells do not divide")
@@ -41,7 +42,9 @@ def run(options: Options) -> str:
     from cellpipe.link.graph import Settings
     from cellpipe.link.trackers import Tracker, method
 
-    settings = settings_from(options.params, Settings, delta_t=options.delta_t, roi=options.roi)
+    settings = settings_from(
+        options.params, Settings, delta_t=options.delta_t, roi=options.roi, drop_debris=options.drop_debris or None
+    )
     write = options.writer(options.images, options.costs, options.params, options.corrections)
     chosen = {name: getattr(options, name) for name in method("track-graph").options}
     tracker = Tracker.of("track-graph", **settings.values, **chosen)

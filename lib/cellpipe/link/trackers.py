@@ -75,6 +75,8 @@ def _graph() -> Method:
         solver: str = "highs",
         time_limit: float = math.inf,
     ) -> Sequence:
+        if keep_masks and settings.drop_debris:
+            raise InputError("--keep-masks drops nothing; leave out either it or --drop-debris")
         settings = replace(
             settings,
             untangle=settings.untangle and not (no_untangle or keep_masks),
@@ -204,19 +206,3 @@ class Tracker:
     def starting_point(self, masks: Sequence) -> Parameters:
         """The settings with a value for each number that a search could begin from."""
         return method(self.settings.section).starting_point(self.settings, masks)
-
-
-def track(masks: Sequence, settings: Parameters, image: Image | None = None) -> Sequence:
-    """Run the tracker that `settings` belong to."""
-    return Tracker(settings)(masks, image)
-
-
-def starting_point(settings: Parameters, masks: Sequence) -> Parameters:
-    """As `Tracker.starting_point`."""
-    return Tracker(settings).starting_point(masks)
-
-
-def __getattr__(name: str) -> dict[str, type[Parameters]]:
-    if name == "KINDS":
-        return {command: load().parameters for command, load in METHODS.items()}
-    raise AttributeError(name)

@@ -69,6 +69,11 @@ def track_graph(
     >>> track_graph(Sequence.from_array(movie)).lineage.parent
     array([-1,  0,  1])
     """
+    is_edited = TOUCHED in sequence.objects.columns
+    if settings.drop_debris and (sequence.is_points or costs == "paper"):
+        raise InputError("--drop-debris needs masks and the learned costs; leave it out, or use filter-tracks")
+    if settings.drop_debris and is_edited:
+        raise InputError("masks that were just edited all stay; leave out --drop-debris, and use it on that result")
     if sequence.is_points:
         settings = replace(settings, untangle=False, fill=False)
     linker = Linker(settings, costs, image, solver or Solver(), workers, statistics or Statistics())
@@ -76,7 +81,7 @@ def track_graph(
         constraints.check(sequence.numbers, settings.divisions)
         return linker(sequence, constraints)
     rows = _rows_of(corrections, sequence.grid)
-    if TOUCHED in sequence.objects.columns:
+    if is_edited:
         sequence = track_edited(sequence, linker)
         if not rows:
             return sequence

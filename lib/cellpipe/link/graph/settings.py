@@ -24,3 +24,4 @@ class Settings(Parameters):
     untangle: bool = parameter(True, "split clumps and merge fragments")
     fill: bool = parameter(True, "draw masks into gaps")
     divisions: bool = parameter(True, "cells can divide")
+    drop_debris: bool = parameter(False, "drop masks that are no cells")

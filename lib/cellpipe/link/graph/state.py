@@ -41,6 +41,8 @@ class State:
         What is known about the movie as a whole.
     image
         The way to the pixels, if there are any.
+    doubtful
+        A segmenter's doubtful masks, which `admit_doubtful` puts among the objects.
     candidates, chosen
         The likely links between the present objects, and those of them in the lineage, once a stage has found them.
     """
@@ -56,6 +58,7 @@ class State:
     constraints: Constraints = field(default_factory=Constraints)
     statistics: Statistics = field(default_factory=Statistics)
     link_columns: dict[str, np.ndarray] = field(default_factory=dict)
+    doubtful: Objects | None = None
     candidates: Links | None = None
     chosen: ChosenLinks | None = None
 

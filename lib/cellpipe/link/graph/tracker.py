@@ -13,6 +13,8 @@ from cellpipe.link.graph.stages.brightness import measure_brightness
 from cellpipe.link.graph.stages.candidates import propose_links
 from cellpipe.link.graph.stages.clumps import split_clumps
 from cellpipe.link.graph.stages.confidence import rate_links
+from cellpipe.link.graph.stages.debris import drop_debris, link_again
+from cellpipe.link.graph.stages.doubtful import admit_doubtful
 from cellpipe.link.graph.stages.fragments import merge_fragments
 from cellpipe.link.graph.stages.gaps import fill_gaps
 from cellpipe.link.graph.stages.lineage import choose_lineage
@@ -22,17 +24,21 @@ from cellpipe.masks.edit import repaired_sequence
 from cellpipe.masks.shape import measuring_grid
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.objects import CELL_CHANCE, MOTION
+from cellpipe.model.sequence import CANDIDATES
 from cellpipe.solve import Solver
 
 Costs = Literal["learned", "paper"] | CostModel
 Stage = Callable[[State], State]
 
 STAGES: tuple[Stage, ...] = (
+    admit_doubtful,
     measure_brightness,
     propose_links,
     merge_fragments,
     split_clumps,
     choose_lineage,
+    drop_debris,
+    link_again,
     rate_links,
     fill_gaps,
 )
@@ -75,6 +81,7 @@ class Linker:
             workers=self.workers,
             constraints=constraints or Constraints(),
             statistics=self.statistics,
+            doubtful=sequence.aside.get(CANDIDATES),
         )
 
     @property
@@ -84,4 +91,4 @@ class Linker:
 
     def only_linking(self) -> "Linker":
         """The same, but one that changes no mask."""
-        return replace(self, settings=replace(self.settings, untangle=False, fill=False))
+        return replace(self, settings=replace(self.settings, untangle=False, fill=False, drop_debris=False))

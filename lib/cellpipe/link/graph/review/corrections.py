@@ -7,10 +7,13 @@ import numpy as np
 from cellpipe.base.groups import roots, take
 from cellpipe.link.graph.review.links import decided_links
 from cellpipe.link.graph.review.masks import NoMask, corrected_masks, under_places
+from cellpipe.link.graph.stages.confidence import CONFIDENCE
 from cellpipe.link.graph.tracker import Linker
 from cellpipe.masks.edit import REPAIR, drawn_masks
 from cellpipe.model import Correction, Lineage, Sequence
-from cellpipe.model.lineage import CORRECTED
+from cellpipe.model.lineage import only_on
+
+SURE_LINK = 0.9  # the confidence from which a link over a gap keeps its masks, which may be outlines from the images
 
 
 def track_corrected(sequence: Sequence, new: tuple[Correction, ...], linker: Linker) -> Sequence:
@@ -67,24 +70,52 @@ def _obeyed(sequence: Sequence, rows: tuple[Correction, ...], kept: frozenset[Co
     constraints, holds = decided_links(rows, masks, linker.settings.divisions)
     result = linker(masks.sequence, constraints)
     obeyed = tuple(replace(row, line=0) for row, held in zip(rows, holds) if held)
-    return replace(_without_removed(result, obeyed), corrections=obeyed)
+    result = _without_detours(_without_removed(result, obeyed), obeyed)
+    return replace(result, corrections=obeyed)
 
 
 def _with_gaps_open(sequence: Sequence, rows: tuple[Correction, ...]) -> Sequence:
-    """Without the masks that were drawn into gaps, unless a row names them. They would speak for the old links."""
+    """Without the masks drawn into the gaps of links that are in doubt. They would speak for the old links.
+
+    A drawn mask that a row names stays.
+    """
     lineage = sequence.lineage
     if lineage is None:
         return sequence
     drawn = drawn_masks(sequence.objects)
-    measured_ancestor = take(roots(np.where(drawn, lineage.parent, -1)), lineage.parent)
+    is_named = _marked(under_places(sequence, rows), len(drawn))
+    ancestor = _ancestors(lineage.parent, passed=drawn)
+    is_sure = lineage.columns.get(CONFIDENCE, np.zeros(len(drawn))) >= SURE_LINK
+    in_doubt = ~drawn & take(~drawn, ancestor, False) & (~is_sure | is_named | is_named[ancestor])
     in_gap = np.zeros(len(drawn), bool)
-    reached = lineage.parent[~drawn & take(~drawn, measured_ancestor, False)]
+    reached = lineage.parent[in_doubt]
     while len(reached := reached[drawn[reached]]):
         in_gap[reached] = True
         reached = lineage.parent[reached]
-    named = under_places(sequence, rows)
-    in_gap[named[named >= 0]] = False
-    return _without(sequence, in_gap)
+    return _without(sequence, in_gap & ~is_named)
+
+
+def _ancestors(parent: np.ndarray, passed: np.ndarray) -> np.ndarray:
+    """Each object's nearest ancestor that is not `passed`, or else its furthest; -1 without a parent."""
+    return take(roots(np.where(passed, parent, -1)), parent)
+
+
+def _marked(ids: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(ids[ids >= 0], minlength=size) > 0
+
+
+def _without_detours(result: Sequence, rows: tuple[Correction, ...]) -> Sequence:
+    """Cut each link that was cut by a row, and has come back by way of masks that the tracker added."""
+    lineage = result.lineage
+    if lineage is None or result.is_points:
+        return result
+    named = under_places(result, rows)
+    source, target = named[np.array([row.action == "cut" for row in rows], bool)].T
+    passed = drawn_masks(result.objects) & ~_marked(named, len(result.objects))
+    is_back = (_ancestors(lineage.parent, passed)[target] == source) & ~lineage.corrected[target]
+    if not is_back.any():
+        return result
+    return _relinked(result, np.where(_marked(target[is_back], len(passed)), -1, lineage.parent), lineage.columns)
 
 
 def _without_removed(result: Sequence, rows: tuple[Correction, ...]) -> Sequence:
@@ -92,7 +123,7 @@ def _without_removed(result: Sequence, rows: tuple[Correction, ...]) -> Sequence
     if result.is_points:
         return result
     found = under_places(result, tuple(row for row in rows if row.action == "remove"))
-    return _without(result, np.bincount(found[found >= 0], minlength=len(result.objects)) > 0)
+    return _without(result, _marked(found, len(result.objects)))
 
 
 def _without(sequence: Sequence, dropped: np.ndarray) -> Sequence:
@@ -100,9 +131,11 @@ def _without(sequence: Sequence, dropped: np.ndarray) -> Sequence:
     lineage = sequence.lineage
     if lineage is None or not dropped.any():
         return sequence
-    objects = sequence.objects.select(~dropped)
     parent = lineage.select(~dropped, bridge=True).parent
     columns = {name: column[~dropped] for name, column in lineage.columns.items()}
-    if CORRECTED in columns:
-        columns[CORRECTED] &= parent >= 0
-    return replace(sequence, objects=objects, lineage=Lineage.from_parents(parent, objects.frame, **columns))
+    return _relinked(replace(sequence, objects=sequence.objects.select(~dropped)), parent, columns)
+
+
+def _relinked(sequence: Sequence, parent: np.ndarray, columns: dict[str, np.ndarray]) -> Sequence:
+    columns = {name: only_on(parent >= 0, column) for name, column in columns.items()}
+    return replace(sequence, lineage=Lineage.from_parents(parent, sequence.objects.frame, **columns))
