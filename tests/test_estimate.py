@@ -103,7 +103,7 @@ def test_a_missing_tile_and_the_corners_of_a_turned_frame_are_padding_and_a_draw
 
 def test_nuclei_of_very_unlike_brightness_over_haze():
     masks = discs()
-    assert_finds(masks, camera(lit(masks, np.geomspace(40, 1000, 9)) + 6 * cloud(20)))
+    assert_finds(masks, camera(lit(masks, np.geomspace(40, 400, 9)) + 15 * cloud(20)))
 
 
 def test_large_mottled_nuclei_barely_above_the_noise():
