@@ -24,6 +24,7 @@ class Options(TakesParameters, Transforms):
 def run(options: Options) -> str | None:
     from cellpipe.io import calibrated, frames_for, open_images
     from cellpipe.io.dataset import read_seeds
+    from cellpipe.link.reviewed import refuse_reviewed
     from cellpipe.link.viterbi import Linking, completed, track_viterbi
 
     settings = Linking.of(options.stored(Linking)[Linking.section] | options.changes(Linking))
@@ -33,6 +34,7 @@ def run(options: Options) -> str | None:
     write = options.writer(options.images, options.seeds, options.params)
     images = open_images(options.images, options.reading) if options.images else None
     masks = calibrated(options.read(points=not (images or options.seeds), relinks=True), images)
+    refuse_reviewed(masks, "track-viterbi")
     seeds = read_seeds(options.seeds, masks.grid, options.reading) if options.seeds else None
     options.progress("linking")
     image = frames_for(images, masks.grid) if images else None
