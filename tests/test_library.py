@@ -93,6 +93,22 @@ def test_a_model_fitted_on_arrays_can_be_kept_and_used():
     assert model.fitted_on.startswith("a sequence")
 
 
+def test_tuning_and_sweeps_take_arrays():
+    given = {"images": nuclei_and_noise(), "axes": "TCYX", "channel": 1}
+    tuned = cellpipe.tune_params(base(), "mine.toml", **given, measure="SEG", min_area=9, tune="min_area", sweeps=1)
+    found = cellpipe.find_cells(**given, params="mine.toml")
+    assert cellpipe.evaluate(found, base(), "SEG")["SEG"] == pytest.approx(tuned.after)
+    assert tuned.after > 0.6
+
+    rows = cellpipe.sweep_errors(base(), "sweep", tracker="track-overlap", fractions=[0], repeats=1)
+    assert {row["tracker"]: row["TRA"] == 1 for row in rows} == {"no tracking": False, "track-overlap": True}
+
+
+def test_corrections_reach_the_tracker():
+    Path("corrections.csv").write_text("action,frame,y,x,to_frame,to_y,to_x\nend,2,16,14,,,\n")
+    assert table(cellpipe.track(base(), corrections="corrections.csv")) == [(0, 2, False), (0, 5, False), (3, 5, False)]
+
+
 def test_checks_and_reports():
     save("broken", base(), "1 0 5 0\n")
     assert "track 2" in cellpipe.check_tracks("broken")["violations"][0]
@@ -111,7 +127,7 @@ def test_every_command_has_a_documented_function():
     listed = manual.partition("## Functions")[2].partition("## Inputs")[0]
     assert functions == set(re.findall(r"^\| `(\w+)\(", listed, re.MULTILINE))
     assert all(getattr(cellpipe, name).__doc__ for name in functions)
-    for_the_shell = {"track-viterbi", "track-overlap", "ctc-package", "tune-params", "sweep-errors"}
+    for_the_shell = {"track-viterbi", "track-overlap", "ctc-package"}
     assert not [tool for tool in set(suite.TOOLS) - for_the_shell if f"`{tool}`" not in manual]
 
 

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from cellpipe.api.synthetic import degrade as degrade
     from cellpipe.api.synthetic import simulate_cells as simulate_cells
     from cellpipe.api.tracking import track as track
+    from cellpipe.api.tuning import sweep_errors as sweep_errors
+    from cellpipe.api.tuning import tune_params as tune_params
 
 _MODULE_OF = {
     "check_tracks": "checking",
@@ -42,9 +44,11 @@ _MODULE_OF = {
     "report_tracks": "reporting",
     "segment_cells": "cells",
     "simulate_cells": "synthetic",
+    "sweep_errors": "tuning",
     "track": "tracking",
     "train_cells": "cells",
     "train_network": "networks",
+    "tune_params": "tuning",
     "write": "files",
 }
 

@@ -1,7 +1,7 @@
-"""What learns from a truth, as functions."""
+"""`fit-costs` as a function."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from cellpipe.api.inputs import (
     Masks,
     at_least,
     is_path,
+    listed,
+    one_for_each,
     paths_among,
     reading_for_masks,
     reading_of,
@@ -77,7 +79,8 @@ def fit_costs(
     """
     reading = reading_of(options)
     truths = listed(truths)
-    examples = annotated(truths, masks, images, reading)
+    movies = zip(truths, one_for_each(truths, masks, "masks"), one_for_each(truths, images, "images"))
+    examples = (_annotated(*movie, reading) for movie in movies)
     if not truths and (viterbi or not at_least(0, "simulated", simulated)):
         raise InputError("there is nothing to fit on; give a truth")
     if viterbi:
@@ -96,21 +99,6 @@ def fit_costs(
     if file is not None:
         file.write(model.to_bytes())
     return model
-
-
-def listed(movies: Any) -> list[Any]:
-    """A list of movies as it is, and one movie as a list."""
-    return list(movies) if isinstance(movies, list | tuple) else [movies]
-
-
-def annotated(truths: list[Masks], masks: Any, images: Any, reading: Reading) -> Iterator[Annotated]:
-    """Each truth with its masks and images, read one after the other."""
-    companions = []
-    for name, given in {"masks": masks, "images": images}.items():
-        companions.append([None] * len(truths) if given is None else listed(given))
-        if len(companions[-1]) != len(truths):
-            raise InputError(f"{len(truths)} truths have {len(companions[-1])} {name}; give a list with one for each")
-    return (_annotated(*movies, reading) for movies in zip(truths, *companions))
 
 
 def _annotated(truth: Masks, masks: Masks | None, images: Images | None, reading: Reading) -> Annotated:

@@ -5,19 +5,16 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cellpipe.base import parameters
 from cellpipe.base.cores import allotted_cores
 from cellpipe.base.errors import InputError
 from cellpipe.io import Reading, Source, calibrated, images_for, open_images, read_sequence
 from cellpipe.io.arrays import named_axes
 from cellpipe.io.readers import with_masks
 from cellpipe.io.reading import parse_axes, parse_columns, parse_foreground
-from cellpipe.io.source import blame
 from cellpipe.io.units import parse_interval, parse_spacing
 from cellpipe.model import Grid, Sequence
 
@@ -170,13 +167,14 @@ def paths_among(*inputs: object) -> list[str]:
     return [os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)]
 
 
-def stored_parameters(section: str, preset: str | None, params: str | os.PathLike | None) -> dict[str, Any]:
-    """The values for the command `section` in a preset, under those in a parameter file."""
-    values = parameters.preset(preset).get(section, {}) if preset else {}
-    if params is None:
-        return values
-    with blame(os.fspath(params)):
-        document = parameters.parse(Path(params).read_text("utf-8-sig"))
-        if section not in document:
-            raise InputError(f"it has no section [{section}]; give a file with parameters for that command")
-    return values | document[section]
+def listed(movies: Any) -> list[Any]:
+    """A list of movies as it is, and one movie as a list."""
+    return list(movies) if isinstance(movies, list | tuple) else [movies]
+
+
+def one_for_each(truths: list[Masks], given: Any, name: str) -> list[Any]:
+    """The movies of the option `name` that go with the truths, or None for each."""
+    movies = [None] * len(truths) if given is None else listed(given)
+    if len(movies) != len(truths):
+        raise InputError(f"{len(truths)} truths have {len(movies)} {name}; give a list with one for each")
+    return movies

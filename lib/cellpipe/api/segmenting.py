@@ -4,9 +4,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from cellpipe.api.inputs import Images, Spacing, split_options, stored_parameters
+from cellpipe.api.inputs import Images, Spacing, split_options
 from cellpipe.base.parallel import connected
 from cellpipe.io import open_source
+from cellpipe.io.parameters import stored_parameters
 from cellpipe.model import Sequence
 from cellpipe.model.spool import spooled
 
@@ -47,7 +48,7 @@ def find_cells(
     from cellpipe.segment.classic import Segmenter, Segmenting, segment_classic
 
     reading, changes = split_options(options | {"spacing": spacing})
-    stored = stored_parameters(Segmenting.section, preset, params)
+    stored = stored_parameters(Segmenting, preset, params)[Segmenting.section]
     Segmenting.of(stored | changes)  # a mistake shows before the movie is read
     source = open_source(images, replace(reading, masks=False))
     segmenter = Segmenter.of(source.frame, source.grid, changes, reading.workers, stored)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from cellpipe.api.filtering import markers_of
-from cellpipe.api.inputs import Images, Masks, Spacing, masks_and_images, split_options, stored_parameters
+from cellpipe.api.inputs import Images, Masks, Spacing, masks_and_images, split_options
+from cellpipe.io.parameters import stored_parameters
 from cellpipe.link import trackers
 from cellpipe.model import Sequence
 
@@ -47,7 +48,8 @@ def track(
            [[0, 1, 1]]])
     """
     reading, given = split_options(options | {"spacing": spacing})
-    stored = stored_parameters(trackers.method(method).parameters.section, preset, params)
+    kind = trackers.method(method).parameters
+    stored = stored_parameters(kind, preset, params)[kind.section]
     values = stored | {name: value for name, value in given.items() if value is not None}
     tracker = trackers.Tracker.of(method, **values)  # a mistake shows before the movie is read
     sequence, paired = masks_and_images(masks, images, replace(reading, relinks=True))

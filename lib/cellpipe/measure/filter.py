@@ -10,11 +10,6 @@ from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.runs import overlaps
 
 
-def keep_objects(sequence: Sequence, keep: np.ndarray, bridge: bool = False) -> Sequence:
-    """As `Sequence.select`."""
-    return sequence.select(keep, bridge)
-
-
 def inside_field(objects: Objects, margin: int) -> np.ndarray:
     """Mark the objects with a pixel at least `margin` pixels from the frame's sides. z has no margin."""
     height, width = objects.grid.shape[-2:]
