@@ -99,7 +99,8 @@ def test_a_well_with_only_dust_stands_out_from_the_plate():
 
 def test_force_replaces_our_tables_and_nothing_else():
     tables = {"output": "c.csv", "tracks": "t.csv", "frames": "f.csv"}
-    measure(result("a.zarr", base()), **tables)
+    measure("a.zarr", **tables, quality="q.csv", keep_going=True)  # no result is there yet
+    measure(result("a.zarr", base()), **tables, force=True)
     with pytest.raises(cellpipe.InputError, match="add --force"):
         measure("a.zarr", **tables)
     for _ in range(2):

@@ -20,6 +20,7 @@ from cellpipe.measure.stacked import StackedTable
 
 _OUR_HEADER = re.compile(
     rb"(source,series,)?((track|label),frame,(z,)?y,x,|track,parent,root,|frame,time_min,objects|status,note)"
+    rb"|source,series\n"  # of a plate on which every job failed
 )
 
 
@@ -77,8 +78,8 @@ class TableFiles:
                 for kind in self.kinds:
                     if kind == "quality":
                         qualities.append(asdict(result) if isinstance(result, Absence) else result.quality)
-                    elif not isinstance(result, Absence):
-                        tables[kind].add(sources[-1], _table(name, result, kind))
+                    else:
+                        tables[kind].add(sources[-1], {} if isinstance(result, Absence) else _table(name, result, kind))
             for source, row in zip(sources, compared(qualities)):
                 totals.statuses[row["status"]] += 1
                 tables["quality"].add(source, {column: np.array([value]) for column, value in row.items()})

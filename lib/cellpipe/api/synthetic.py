@@ -3,15 +3,11 @@
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from cellpipe.api.inputs import Masks, Spacing, name_of, reading_of, sequence_of
-from cellpipe.base.errors import InputError
-from cellpipe.io.readers import with_masks
+from cellpipe.api.inputs import Masks, Spacing, reading_of, sequence_of
 from cellpipe.model import Sequence
 
 if TYPE_CHECKING:
     from cellpipe.simulate import Movie
-
-ERRORS = ("missing", "merge", "split", "mixed")
 
 
 def simulate_cells(*, spacing: Spacing = (), interval: str | float | None = None, **options: Any) -> "Movie":
@@ -41,7 +37,7 @@ def simulate_cells(*, spacing: Spacing = (), interval: str | float | None = None
     return simulate(Simulation(spacing=reading.spacing or (), unit=reading.unit, interval=reading.interval, **options))
 
 
-def degrade(masks: Masks, error: str = "mixed", fraction: float = 0.1, seed: int = 0, **options: Any) -> Sequence:
+def degrade(masks: Masks, error: Any = "mixed", fraction: float = 0.1, seed: int = 0, **options: Any) -> Sequence:
     """Put segmentation errors into true masks, as the command `degrade` does.
 
     Parameters
@@ -69,9 +65,7 @@ def degrade(masks: Masks, error: str = "mixed", fraction: float = 0.1, seed: int
     """
     from cellpipe.synthetic.degrade import degrade as with_errors
 
-    if error not in ERRORS or not 0 <= fraction <= 1:
-        raise InputError(f"error must be one of {', '.join(ERRORS)}, and fraction from 0 to 1")
-    sequence = with_masks(sequence_of(masks, reading_of(options)), name_of(masks))
+    sequence = sequence_of(masks, reading_of(options))
     degraded, damage = with_errors(sequence, error, fraction, seed)
     if damage.changed < damage.wanted:
         warnings.warn(f"only {damage.changed} of the {damage.wanted} masks wanted could be changed", stacklevel=2)

@@ -16,7 +16,7 @@ def room(objects: Objects) -> np.ndarray:
 
 def is_cut(objects: Objects) -> np.ndarray:
     """Mark the masks that touch a way out of view, so that part of the cell may lie beyond."""
-    return (_distance_to_exit(objects, margin=0) == 0).any(axis=1)
+    return _distance_to_exit(objects, margin=0).min(axis=1) == 0
 
 
 def near_exit(sequence: Sequence, margin: int = 0) -> np.ndarray:
