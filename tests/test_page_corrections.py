@@ -9,7 +9,7 @@ import pytest
 import tifffile
 
 from browser import chromium
-from cellpipe.io import write_sequence
+from cellpipe.io import read_sequence, write_sequence
 from cellpipe.masks.edit import Repair
 from cellpipe.model import Correction, Lineage, Sequence
 from cellpipe.view import page as pages
@@ -105,6 +105,13 @@ def test_every_action_is_made_by_clicking(you):
     ]
 
 
+def test_a_third_daughter_is_refused_before_it_reaches_the_file(you):
+    you.open(page_of(three_cells()))
+    for y in (20, 30, 44):
+        you.press("ArrowLeft").click_at(30, 28).press("l", "ArrowRight").click_at(y, 29)
+    assert "2 daughters already" in you.text("#notice") and len(saved(you)) == 2
+
+
 def test_a_cut_passes_over_a_drawn_mask(you):
     result = three_cells()
     repair = Repair.ADDED.value * (np.arange(12) == 5).astype(np.uint8)
@@ -167,10 +174,29 @@ def mend_the_swap(you):
     """The main path, from a stored result with a wrong link to a new result without it."""
     write_sequence(three_cells(), "well.zarr")
     run("report-tracks well.zarr -o page.html")
-    you.open("page.html").press("Enter", "r").reload()
-    assert you.download("#save").read_text() == f"{HEADER}\ncut,11,30,29,12,20,30\nlink,11,20,29,12,20,30\n"
+    you.open("page.html").press("Enter", "r").reload().download("#save")
+    run(you.text("#command"))
+    lineage = read_sequence("well.reviewed.zarr").lineage
+    assert lineage.parent[3:].tolist() == list(range(9))
+    assert np.flatnonzero(lineage.corrected).tolist() == [6]
 
 
 def test_the_main_path_in_firefox():
     with firefox() as you:
         mend_the_swap(you)
+
+
+def test_the_main_path_and_a_second_round_that_overrules_the_tracker(you):
+    mend_the_swap(you)
+    run("report-tracks well.reviewed.zarr -o again.html")
+    assert "corrected by a person" in you.open("again.html", "#frame=12").click_at(20, 30).text("#chosen")
+    you.click_at(44, 30).press("l", "ArrowRight").click_at(30, 31)
+    you.press("s").click_at(20, 29).click_at(20, 33).press("a").click_at(54, 10)
+    assert len(saved(you)) == 5
+    run(you.text("#command"))
+    result = read_sequence("well.reviewed2.zarr")
+    frame = np.array([1, 2, 2, 3, 3, 3, 3])
+    place = np.array([(20, 29), (20, 30), (44, 30), (30, 31), (20, 29), (20, 33), (54, 10)])
+    earlier, mended, far, linked, left, right, added = result.objects.under(frame, place)
+    assert result.lineage.parent[[mended, linked]].tolist() == [earlier, far]
+    assert left != right and min(left, right, added) >= 0

@@ -6,6 +6,7 @@ import { grid, isVolume, result, tables } from "page/data.js";
 import { csv } from "page/dom.js";
 import { state, update } from "page/state.js";
 
+const MOST_CHILDREN = 2; // that the tracker can give a cell
 const STORAGE_KEY = `cellpipe ${tables.identity}`;
 
 /** The `log`, the number of `saves` of different files, and the text that was `saved` last. */
@@ -30,6 +31,22 @@ export function endAt(object, place = result.handle.map((axis) => axis[object]))
 export function placeOf({ place, object }) {
   if (grid.isPoints) return object >= 0 ? result.centre(object) : { z: 0, y: 0, x: 0 };
   return { z: isVolume ? place[0] : 0, y: place.at(-2), x: place.at(-1) };
+}
+
+/** Why track-graph would refuse these further corrections, which replace the answer to `question`; or null. */
+export function objection(further, question = null) {
+  const held = inForce.filter((entry) => entry.question !== question).flatMap((entry) => entry.corrections);
+  const parents = new Map();
+  for (const { action, ends } of [...tables.corrections, ...held, ...further]) {
+    const [first, second] = ends.map(({ object }) => object);
+    if (action === "link" && second >= 0) parents.set(second, first);
+    if (action === "cut" && parents.get(second) === first) parents.delete(second);
+    if (action === "start" || action === "remove") parents.delete(first);
+    if (action === "end") for (const [child, parent] of parents) if (parent === first) parents.delete(child);
+  }
+  const children = (mother) => [...parents.values()].filter((parent) => parent === mother).length;
+  const isCrowded = further.some(({ action, ends }) => action === "link" && children(ends[0].object) > MOST_CHILDREN);
+  return isCrowded ? `That cell is linked to ${MOST_CHILDREN} daughters already. First cut or drop one link.` : null;
 }
 
 export function record(entry) {

@@ -1,5 +1,5 @@
 // Leading through the questions, and taking their answers.
-import { canUndo, endAt, record, undo } from "page/corrections.js";
+import { canUndo, endAt, objection, record, undo } from "page/corrections.js";
 import { clamp, isTracked, radius, result } from "page/data.js";
 import { $, element, fillMenu, keyButton } from "page/dom.js";
 import { addTab, List, openTab } from "page/lists.js";
@@ -49,6 +49,8 @@ export function answer(key) {
     return;
   }
   const corrections = chosen.steps.map(([action, ...objects]) => ({ action, ends: objects.map((i) => endAt(i)) }));
+  const reason = objection(corrections, question.key);
+  if (reason) return notify(reason);
   record({ corrections, question: question.key, answer: chosen.name });
   askNext();
 }

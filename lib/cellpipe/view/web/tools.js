@@ -1,7 +1,7 @@
 // Correcting any link or mask by clicking.
 
 import { stepSlice } from "page/controls.js";
-import { canUndo, endAt, record } from "page/corrections.js";
+import { canUndo, endAt, objection, record } from "page/corrections.js";
 import { grid, height, isDrawn, isVolume, result, width } from "page/data.js";
 import { $, element, keyButton } from "page/dom.js";
 import { instruct, notify } from "page/notice.js";
@@ -104,23 +104,26 @@ export function giveToTool(t, { z, y, x }, hits) {
   take(action === "split" ? endAt(hit.object, placeOf(hit)) : endAt(hit.object));
 }
 
+const inTime = (ends) => [...ends].sort((a, b) => a.frame - b.frame);
+
 function take(end) {
   const { action } = state.tool;
   const ends = [...state.tool.ends, end];
-  const objection = objectionTo(action, ends);
-  if (objection) return refuse(objection);
+  const reason = mistakeIn(action, ends);
+  if (reason) return refuse(reason);
   if (end.object >= 0) update({ anchor: end.object });
   if (ends.length < TOOLS[action].clicks.length) return update({ tool: { action, ends } });
-  const inOrder = action === "cut" ? linkInto(end.object) : ends.sort((a, b) => a.frame - b.frame);
+  const inOrder = action === "cut" ? linkInto(end.object) : inTime(ends);
   record({ corrections: [{ action, ends: inOrder }] });
   update({ tool: null });
   queueMicrotask(() => notify(`${TOOLS[action].done} Z takes it back.`));
 }
 
-function objectionTo(action, [first, second]) {
+function mistakeIn(action, [first, second]) {
   if (action === "cut" && result.parent[first.object] < 0) return "No link leads to this cell.";
   if (!second) return null;
   if (action === "link" && first.frame === second.frame) return "Both are in one frame.";
+  if (action === "link") return objection([{ action, ends: inTime([first, second]) }]);
   if (action === "merge" && first.frame !== second.frame) return "That is in another frame.";
   if (action === "merge" && first.object === second.object) return "That is the same mask.";
   if (action === "split" && first.object !== second.object) return "That is another mask.";
