@@ -22,7 +22,7 @@ DATA = Path(__file__).parent / "data"
 masks = Sequence.from_array
 
 
-def asked(sequence, answer=None):
+def asked(sequence, answer=None, rules=None):
     """The result of tracking, and the rows that each network was asked about."""
     seen = {}
 
@@ -31,7 +31,7 @@ def asked(sequence, answer=None):
             seen[name] = rows
             return answer(name) if answer else super().log_odds(name, rows)
 
-    return track_graph(sequence, costs=Recorder({})), seen
+    return track_graph(sequence, costs=Recorder({}, own_rules=rules)), seen
 
 
 def test_a_model_of_format_1_reads_the_columns_that_it_was_fitted_on():
@@ -39,7 +39,7 @@ def test_a_model_of_format_1_reads_the_columns_that_it_was_fitted_on():
     recorded = np.load(DATA / "tracker_format_1.npz")
     model = CostModel.from_bytes(CostModel.from_bytes((DATA / "costs_format_1.npz").read_bytes()).to_bytes())
     sequence = Sequence(masks(recorded["masks"]).objects.with_columns(intensity=recorded["intensity"]))
-    result, seen = asked(sequence, lambda name: recorded[f"answers {name}"])
+    result, seen = asked(sequence, lambda name: recorded[f"answers {name}"], model.rules)
     assert len(model.networks) == 14
     for name, network in model.networks.items():
         table = np.concatenate(list(NETWORKS[name].features.tables(seen[name], network.features)))
@@ -59,7 +59,7 @@ def test_a_model_of_format_1_reads_the_columns_that_it_was_fitted_on():
         (movies.base(), "lineage/object", "ahead_moving_cells", 1),
         (movies.base(), "candidates/pair", "source_overlap", 40 / 49),
         (movies.with_gap(), "lineage/link", "gap", np.log(2)),
-        (movies.with_gap(), "lineage/move", "source_strand_before", np.log(1 + 2)),
+        (movies.with_gap(), "lineage/link", "source_strand_before", np.log(1 + 2)),
         (movies.with_fragments(), "fragments/pair", "union_size", np.log(49 / 29)),
         (movies.with_division(), "lineage/division", "growth", np.log(50 / 49)),
         (movies.with_division(), "lineage/division", "mother.age", np.log(3 / 6 + 0.05)),

@@ -12,7 +12,7 @@ from cellpipe.simulate.settings import Simulation
 class Dice:
     """The random choices for one simulation."""
 
-    def __init__(self, seed: int, frames: int, ndim: int | None) -> None:
+    def __init__(self, seed: int, frames: int = 0, ndim: int | None = None) -> None:
         self.rng = np.random.default_rng([seed, 0, 2])
         self.seed = seed
         self.frames = frames

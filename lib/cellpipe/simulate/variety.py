@@ -90,6 +90,10 @@ def _free(dice: Dice, look: Look, kind: Kind = "nuclei", ndim: int = 0, cover: f
         "flow": _stage(dice),
         "whole_only": dice.chance(0.1),
     }
+    if dice.chance(0.12):  # frames close together
+        settings |= {"speed": dice.scale(0.015, 0.15), "cycle": dice.scale(60, 300)}
+    if dice.chance(0.1):  # a few large cells fill the view
+        settings |= {"cells": round(dice.scale(2, 14)), "radius": settings["radius"] * (1.8 if ndim == 2 else 1)}
     settings |= given
     cover = cover or dice.scale(0.04, 0.35)
     if look.layout == "front":
@@ -293,7 +297,7 @@ def _channels(dice: Dice) -> Simulation:
 
 def _colony(dice: Dice) -> Simulation:
     ndim = dice.ndim(0.05)
-    look = _rods(dice, longest=9)
+    look = _rods(dice, longest=13)
     last = dice.between(80, 250)
     cells, cycle = _multiplying(dice, last, dice.between(1.5, 8))
     width = dice.between(4.5, 9)

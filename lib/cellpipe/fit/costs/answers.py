@@ -8,8 +8,10 @@ import numpy as np
 
 from cellpipe.base.groups import best, distinct, find, join, roots, take
 from cellpipe.link.graph import questions
+from cellpipe.link.graph.features.table import shared
 from cellpipe.link.graph.links import Links
 from cellpipe.link.graph.odds import MOST_CELLS
+from cellpipe.link.graph.scene import Scene
 from cellpipe.model import Lineage, Objects, Sequence
 from cellpipe.model.runs import overlaps
 
@@ -87,6 +89,10 @@ ANSWERS: dict[questions.Question, Callable[[Answers, Any], np.ndarray]] = {
 
 def right_answers(question: questions.Question, rows: Any, truth: Sequence) -> np.ndarray:
     """For each of the rows, a column of booleans for each of the question's outputs."""
+    return ANSWERS[question](_answers(rows.scene, truth), rows).reshape(len(rows), len(question.outputs))
+
+
+@shared
+def _answers(scene: Scene, truth: Sequence) -> Answers:
     assert truth.lineage is not None
-    answers = ANSWERS[question](Answers(rows.scene.objects, truth.objects, truth.lineage), rows)
-    return answers.reshape(len(rows), len(question.outputs))
+    return Answers(scene.objects, truth.objects, truth.lineage)

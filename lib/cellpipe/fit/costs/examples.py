@@ -1,147 +1,197 @@
-"""Movies to fit on: annotated ones and simulated ones, thinned in time and damaged in several ways."""
+"""Movies to fit on: annotated ones and simulated ones, as masks or points, thinned in time and flawed in many ways."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
-from cellpipe.base.groups import roots, take
+from cellpipe.base.errors import InputError
+from cellpipe.base.groups import best, roots, take
 from cellpipe.base.parallel import ordered_map
 from cellpipe.fit.costs import flaws
+from cellpipe.link.graph.scene import INTENSITY
 from cellpipe.link.graph.stages.brightness import with_intensity
 from cellpipe.link.graph.state import Image
 from cellpipe.masks.shape import measuring_grid
-from cellpipe.measure.filter import in_field, some_frames
+from cellpipe.measure.filter import in_field
 from cellpipe.metrics.matching import Matching
 from cellpipe.model import Lineage, Objects, Runs, Sequence
-from cellpipe.simulate import Simulation, simulate
-from cellpipe.simulate.settings import LOOKS, Kind, Look
+from cellpipe.model.objects import joined
+from cellpipe.model.points import as_balls
+from cellpipe.segment.classic import Segmenter, segment_classic
+from cellpipe.simulate import Movie, random_simulation, simulate
+from cellpipe.simulate.dice import Dice
 
-KINDS: tuple[Kind, ...] = ("nuclei", "nuclei", "tissue", "nuclei", "rods", "nuclei", "nuclei")
-MOST_OBJECTS = 8_000  # in one example
+MOST_OBJECTS = 8_000  # in one example from an annotated movie,
+MOST_SIMULATED = 2_000  # and from a simulated one: many small movies teach more than a few large ones
+FEWEST_FRAMES = 8  # of an example, if its movie has them
+LENGTHS = (12, 24, 24, 40, 40, 56)  # frames of a simulation
+
+# The strides of an annotated movie's examples. A simulation gets one of each list.
+CLEAN_STRIDES = (1, 1, 1, 1, 2, 2, 3, 5)
+FLAWED_STRIDES = (1, 1, 1, 1, 1, 1, 2, 3)
+FAR_APART = ("epithelium", "channels", "colony")  # kinds whose frames often are so already
+
+POINT_SHARE = 0.25  # of the simulations, which give points in place of their true masks
+SEGMENTED_SHARE = 0.12  # of those with free cells in 2D, whose flawed masks a segmenter makes from their images
 
 Annotated = tuple[Sequence, Objects, Image | None]
-"""A movie's tracked markers, its masks and its images."""
-
-Variant = tuple[int, float, float]
-"""The stride, the share of masks damaged, and the chance that an error lasts another frame."""
-
-CLEAN: tuple[Variant, ...] = ((1, 0, 0), (2, 0, 0), (1, 0, 0), (3, 0, 0), (1, 0, 0), (5, 0, 0), (4, 0, 0))
-DAMAGED: tuple[Variant, ...] = (
-    *((1, 0.03, 0.5), (1, 0.07, 0), (1, 0.12, 0), (1, 0.2, 0)),
-    *((1, 0.1, 0.7), (1, 0.2, 0.8), (2, 0.08, 0), (3, 0.05, 0.3)),
-)
+"""A movie's tracked markers or points, its masks or points, and its images."""
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """Masks to track, and the true cells with their lineage."""
+    """Masks to track, and the true cells with their lineage.
+
+    For cells that bud, the `truth` has each bud appear from nothing, and `budded` links it to its mother.
+    """
 
     masks: Objects
     truth: Sequence
+    budded: Sequence | None = None
 
 
 def examples_from(annotated: Iterable[Annotated], simulated: int, seed: int, workers: int) -> list[Example]:
-    """Variants of each annotated movie, given as its tracked markers, masks and images, and of `simulated` ones."""
+    """Variants of each annotated movie, and of so many `simulated` ones."""
     examples: list[Example] = []
     for markers, masks, image in annotated:
-        rng, masks = np.random.default_rng(seed), Objects(measuring_grid(masks), masks.runs)
-        examples += _variants(masks, _outlined(markers, masks), image, CLEAN + DAMAGED, rng)
-    return [*examples, *chain(*ordered_map(lambda number: _simulated(number, seed), range(simulated), workers))]
+        dice = Dice(seed)
+        masks = Objects(measuring_grid(masks), masks.runs)
+        truth = markers if markers.is_points else _outlined(markers, masks)
+        for strides, flawed in ((CLEAN_STRIDES, False), (FLAWED_STRIDES, True)):
+            for stride in strides:
+                frames = _some_frames(masks, stride, MOST_OBJECTS, dice)
+                examples += _example(masks, truth, image, frames, flawed, dice)
+    seeds = np.random.default_rng(seed).integers(2**31, size=simulated).tolist()
+    return [*examples, *chain(*ordered_map(_simulated, seeds, workers))]
 
 
 def _outlined(markers: Sequence, masks: Objects) -> Sequence:
     """Give each true cell its mask as its outline where it has one to itself, and keep its marker elsewhere."""
     assert markers.lineage is not None
     match = Matching(markers, Sequence(masks)).sole
-    alone, bare = np.flatnonzero(match >= 0), np.flatnonzero(match < 0)
-    outlines, (index, owner) = masks.runs_of(match[alone]), markers.objects.runs_of(bare).pixels()
+    alone = np.flatnonzero(match >= 0)
+    outlines = masks.runs_of(match[alone])
+    outlines = outlines._replace(owner=alone[outlines.owner])
+    bare = np.flatnonzero(match < 0)
+    index, owner = markers.objects.runs_of(bare).pixels()
     free = ~np.isin(masks.at(index), match[alone])
     kept = Runs.of_pixels(index[free], bare[owner[free]], masks.grid.shape[-1])
-    cells, was = Objects.from_runs(masks.grid, Runs.concatenate([outlines._replace(owner=alone[outlines.owner]), kept]))
-    now = np.full(len(match), -1)
+    cells, was = Objects.from_runs(masks.grid, Runs.concatenate([outlines, kept]))
+    return _with_lineage(cells, was, markers.lineage.parent)
+
+
+def _with_lineage(cells: Objects, was: np.ndarray, parent: np.ndarray) -> Sequence:
+    """The `cells`, each of which `was` an object with a `parent`. Links pass over the objects that are gone."""
+    now = np.full(len(parent), -1)
     now[was] = np.arange(len(was))
-    ancestor = take(roots(np.where(now < 0, markers.lineage.parent, -1)), markers.lineage.parent)
+    ancestor = take(roots(np.where(now < 0, parent, -1)), parent)
     return Sequence(cells, Lineage.from_parents(take(now, ancestor[was]), cells.frame))
 
 
-def _variants(
-    masks: Objects, truth: Sequence, image: Image | None, variants: Iterable[Variant], rng: np.random.Generator
+def _some_frames(masks: Objects, stride: int, most_objects: int, dice: Dice) -> range:
+    """Every `stride`-th frame of a random stretch that then holds about so many objects."""
+    frames = masks.grid.frames
+    if frames <= 2 * stride or not len(masks):
+        return range(0)
+    nearest_first = np.argsort(np.abs(np.arange(frames) - dice.rng.choice(masks.frame)), kind="stable")
+    objects_so_far = np.cumsum(np.diff(masks.bounds)[nearest_first])
+    length = max(FEWEST_FRAMES * stride, np.searchsorted(objects_so_far, most_objects * stride) + 1)
+    stretch = nearest_first[:length]
+    return range(stretch.min() + dice.rng.integers(stride), stretch.max() + 1, stride)
+
+
+def _example(
+    masks: Objects, truth: Sequence, image: Image | None, frames: range, flawed: bool, dice: Dice
 ) -> Iterator[Example]:
-    """A stretch of the movie for each variant. Half of them go without the images."""
-    numbers, counts = truth.grid.numbers, np.diff(masks.bounds)
-    for stride, fraction, persistence in variants:
-        if len(numbers) <= 2 * stride or not len(masks):
-            continue
-        nearby = np.argsort(np.abs(np.arange(len(numbers)) - rng.choice(masks.frame)), kind="stable")
-        nearby = nearby[: max(8 * stride, np.searchsorted(np.cumsum(counts[nearby]), MOST_OBJECTS * stride) + 1)]
-        frames = range(nearby.min() + rng.integers(stride), nearby.max() + 1, stride)
-        span = numbers[frames[0]], numbers[frames[-1]], stride
-        part, cells = some_frames(Sequence(masks), *span).objects, some_frames(truth, *span)
-        if fraction:
-            part = flaws.damaged(part, cells, fraction, persistence, rng)
-        if len(part) and rng.random() < 0.3 and (fraction or stride == 1):
-            part = flaws.without_weak(part, rng)
-        if image and rng.random() < 0.5:
-            part = with_intensity(part, lambda t, frames=frames: image(frames[t]), 1)  # type: ignore[misc]
-        # Debris keeps the brightness of the cell it copies, or dim cells would be taken for debris.
-        if len(part) and rng.random() < (0.5 if fraction else 0.1):
-            part = flaws.with_debris(part, rng)
-        if len(part):
-            yield Example(part, cells)
+    """Some frames of a movie, unless they are empty. Most examples go without the images."""
+    if not frames:
+        return
+    masks = masks.stretch(frames.start, frames.stop, frames.step)
+    truth = truth.stretch(frames.start, frames.stop, frames.step)
+    has_outlines = not masks.grid.of_points
+    if flawed and len(masks):
+        if has_outlines:
+            masks = flaws.flawed(masks, truth, dice)
+        else:
+            masks = masks.select(dice.rng.random(len(masks)) > dice.scale(*flaws.ERROR_RATES))
+    if not len(masks):
+        return
+    if image and dice.chance(0.35):
+        masks = flaws.unsteadily_lit(with_intensity(masks, lambda t: image(frames[t])), dice)
+    if has_outlines and dice.chance(0.4 if flawed else 0.05):
+        masks = flaws.with_debris(masks, dice)
+    evidence = {name: column for name, column in masks.columns.items() if name == INTENSITY}
+    yield Example(Objects(masks.grid, masks.runs, evidence), truth)
 
 
-def _simulated(number: int, seed: int) -> list[Example]:
-    """A clean and a damaged variant of a simulated movie: nuclei, tissue or rods, in 2D or 3D, slow or fast."""
-    rng = np.random.default_rng([seed, number])
-    kind = KINDS[number % len(KINDS)]
-    depth = float(rng.choice([2, 5])) if number % 4 == 3 else 0
-    radius, cells = rng.uniform(5, 8) if depth else rng.uniform(4, 10), int(rng.integers(15, 70))
-    cover = {"nuclei": rng.uniform(0.03, 0.35), "tissue": 0.75, "rods": rng.uniform(0.08, 0.35)}[kind]
-    side = int(radius * np.sqrt(np.pi * cells / cover * (0.3 if depth else 1)))
-    look = _any_look(kind, rng)
-    settings = Simulation(
-        shape=(int(5 * radius / depth) + 1, side, side) if depth else (side, side),
-        frames=40,
-        cells=cells,
-        seed=int(rng.integers(2**31)),
-        kind=kind,
-        radius=radius / (look.swelling if kind == "nuclei" else 1),
-        speed=float(np.exp(rng.uniform(np.log(0.06), np.log(0.9 if kind == "nuclei" else 0.4)))),
-        cycle=15 * 8 ** rng.random(),
-        spacing=(depth, 1, 1) if depth else (),
-        own_look=look,
-    )
-    movie, variants = simulate(settings), (CLEAN[rng.integers(4)], DAMAGED[rng.integers(len(DAMAGED))])
-    truth = in_field(movie.truth, int(2 * radius)) if number % 5 == 1 else movie.truth
-    return list(_variants(truth.objects, truth, movie.image, variants, rng))
+def _simulated(seed: int) -> list[Example]:
+    """Two examples from a random simulation: its true masks or its points, and flawed masks."""
+    dice = Dice(seed + 1)
+    settings = random_simulation(seed, frames=dice.one_of(*LENGTHS))
+    movie = simulate(settings)
+    truth = movie.truth
+    margin = int(2 * settings.cell_radius)
+    if dice.chance(0.15) and 4 * margin < min(settings.shape[-2:]):
+        truth = in_field(truth, margin)
+    if not len(truth.objects):
+        return []
+
+    def some_frames(strides: tuple[int, ...]) -> range:
+        stride = dice.one_of(*strides)
+        if settings.kind in FAR_APART:
+            stride = min(stride, dice.one_of(*CLEAN_STRIDES))
+        is_costly = settings.kind in FAR_APART or stride > 2  # its objects have several times the candidate links
+        return _some_frames(truth.objects, stride, MOST_SIMULATED // (2 if is_costly else 1), dice)
+
+    examples: list[Example] = []
+    if dice.chance(POINT_SHARE) and settings.kind != "yeast":
+        points, true_points = _as_points(truth, dice)
+        examples += _example(points, true_points, None, some_frames(CLEAN_STRIDES), dice.chance(0.35), dice)
+    else:
+        examples += _example(truth.objects, truth, movie.image, some_frames(CLEAN_STRIDES), False, dice)
+    can_be_segmented = len(settings.shape) == 2 and settings.kind in ("nuclei", "spindles")
+    if can_be_segmented and dice.chance(SEGMENTED_SHARE):
+        examples += _segmented(movie, some_frames((1,)), dice)
+    else:
+        examples += _example(truth.objects, truth, movie.image, some_frames(FLAWED_STRIDES), True, dice)
+    return list(map(_without_buds, examples)) if settings.kind == "yeast" else examples
 
 
-def _any_look(kind: Kind, rng: np.random.Generator) -> Look:
-    """A look from a wide range, so that no one way to move or to divide is learned as the only one."""
-    look = LOOKS[kind]._replace(
-        variety=rng.uniform(0.05, 0.22),
-        flicker=0.005 * 14 ** rng.random(),
-        lurch=rng.uniform(0.1, 0.7),
-        asymmetry=rng.uniform(0.01, 0.1),
-        contest=0.6 * rng.random() ** 2,
-    )
-    if kind != "nuclei":
-        return look
-    if rng.random() < 0.12:  # discs of one size, as drawn around points
-        plain = {"variety": 0, "flicker": 0, "asymmetry": 0, "wobble": 0, "shrinking": 0, "newborn": 1, "plate": 1}
-        return look._replace(elongation=(1, 1), parting=rng.uniform(0.6, 2), **plain)  # type: ignore[arg-type]
-    if rng.random() < 0.45:  # whole cells that cling together, with borders that a segmenter can only guess
-        look = look._replace(swelling=rng.uniform(1.1, 1.7), adhesion=0.1 * rng.random(), contest=rng.uniform(0.1, 0.8))
-    plate = rng.uniform(1.4, 2.8) if rng.random() < 0.5 else rng.uniform(1, 1.39)
-    return look._replace(
-        elongation=(1.05, 1.3 * 3 ** rng.random()),
-        wobble=rng.uniform(0.02, 0.18),
-        defocus=0.1 * rng.random() * (rng.random() < 0.35),
-        mitosis=(rng.uniform(0.5, 4), rng.uniform(0.5, 4)),
-        shrinking=rng.uniform(0, 0.6),
-        plate=plate,
-        newborn=rng.uniform(0.45, 0.8),
-        parting=look.swelling**0.5 * (rng.uniform(0.9, 1.9) if plate >= 1.4 else rng.uniform(0.5, 1.1)),
-    )
+def _as_points(truth: Sequence, dice: Dice) -> tuple[Objects, Sequence]:
+    """The cells' centres as a detector or a person marks them, with any false points; and the true ones of those."""
+    assert truth.lineage is not None
+    cells = truth.objects
+    rng = dice.rng
+    radius = np.median(cells.radius) / cells.grid.scale
+    place = cells.centroid + dice.sometimes(0.7, 0.02, 0.25) * radius * rng.standard_t(4, cells.centroid.shape)
+    model = rng.integers(len(cells), size=int(dice.sometimes(0.25, 0.005, 0.1) * len(cells)))
+    false_place = place[model] + 3 * radius * rng.normal(size=place[model].shape)
+    points, was = as_balls(np.append(cells.frame, cells.frame[model]), np.vstack([place, false_place]), cells.grid)
+    is_true = was < len(cells)
+    return points, _with_lineage(points.select(is_true), was[is_true], truth.lineage.parent)
+
+
+def _segmented(movie: Movie, frames: range, dice: Dice) -> Iterator[Example]:
+    """The masks that segment-classic makes of some frames, with more noise in them than the simulator's own."""
+    truth = movie.truth.stretch(frames.start, frames.stop)
+    images = np.stack([movie.image(t) for t in frames]).astype(np.float32)
+    images += dice.scale(10, 150) * dice.rng.standard_normal(images.shape, np.float32)
+    try:
+        segmenter = Segmenter.of(images.__getitem__, truth.grid, {})
+    except InputError:  # it sees no cells
+        return
+    masks = joined(truth.grid, segment_classic(images.__getitem__, segmenter))
+    yield from _example(Objects(masks.grid, masks.runs), truth, images.__getitem__, range(len(frames)), False, dice)
+
+
+def _without_buds(example: Example) -> Example:
+    """Of the children of a cell that buds, only the largest is that cell."""
+    budded = example.truth
+    assert budded.lineage is not None
+    cells = budded.objects
+    parent = budded.lineage.parent
+    is_largest = best(parent + 1, cells.area, len(cells) + 1)[parent + 1] == np.arange(len(cells))
+    truth = Sequence(cells, Lineage.from_parents(np.where(is_largest, parent, -1), cells.frame))
+    return replace(example, truth=truth, budded=budded)

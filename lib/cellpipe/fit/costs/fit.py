@@ -1,8 +1,6 @@
 """Fitting a cost model: track all examples in step, and fit each network when a stage first asks for it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +8,15 @@ import numpy as np
 from cellpipe.base.errors import InputError
 from cellpipe.base.parallel import ordered_map
 from cellpipe.fit.costs.answers import right_answers
-from cellpipe.fit.costs.descent import averaged, fit_network
+from cellpipe.fit.costs.descent import Lessons, averaged, fit_network
 from cellpipe.fit.costs.examples import Annotated, Example, examples_from
+from cellpipe.fit.costs.pausing import PausingRun
 from cellpipe.link.graph import CostModel, Settings, questions
+from cellpipe.link.graph.costs import shipped_model
 from cellpipe.link.graph.network import Network
 from cellpipe.link.graph.questions import NETWORKS
 from cellpipe.link.graph.state import State
-from cellpipe.link.graph.tracker import STAGES, Stage
+from cellpipe.link.graph.tracker import STAGES
 
 
 class Design(NamedTuple):
@@ -24,40 +24,25 @@ class Design(NamedTuple):
 
     hidden: tuple[int, ...]
     noise: float
-    members: int
+    members: int = 1
 
 
-# Links are many, so their networks are small. The rarer events need more help to carry over, and can afford it.
-SMALL = Design((64, 24), noise=0.1, members=1)
+# What is asked of every object or link gets a small network. Rare events need more help to carry over to other
+# movies, and can afford it.
+SMALL = Design((48, 24), noise=0.1)
 DESIGNS = {
-    questions.OBJECT_EVENTS: Design((96, 32), noise=0.3, members=1),
-    questions.IS_DIVISION: Design((96, 32), noise=0.3, members=4),
-    questions.IS_ONE_CELL: Design((96, 32), noise=0.3, members=3),
+    questions.IS_LINK: Design((96, 32), noise=0.1),
+    questions.IS_MOVE: Design((96, 32), noise=0.1),
+    questions.OBJECT_EVENTS: Design((64, 32), noise=0.2),
+    questions.IS_DIVISION: Design((96, 32), noise=0.25, members=2),
+    questions.IS_ONE_CELL: Design((96, 32), noise=0.25),
 }
+FRAME_NOISE = 0.3  # the least on a feature of the whole frame, by which a network could tell the examples apart
 LEAST_STEPS = 200  # of the descent
 MOST_STEPS = 6000
-ROWS_A_STEP = 6  # one more step for so many rows: about 40 passes over a small set
+ROWS_A_STEP = 12  # one more step for so many rows: about 20 passes over a small set
+MOST_ROWS = 1_200_000  # that one network learns from; the largest examples give up theirs first
 UNREPAIRED = 7  # one example in so many skips the repair, so that the lineage's networks also know --keep-masks
-
-
-@dataclass
-class Unfitted(Exception):
-    """A stage has asked a network that does not exist yet."""
-
-    name: str
-    rows: Sized
-
-
-@dataclass(frozen=True)
-class GrowingModel:
-    """The networks fitted so far. Asked for another one, it stops the stage, which is run again once that is fitted."""
-
-    networks: dict[str, Network]
-
-    def log_odds(self, name: str, rows: Sized) -> np.ndarray:
-        if name not in self.networks:
-            raise Unfitted(name, rows)
-        return CostModel({name: self.networks[name]}).log_odds(name, rows)
 
 
 def fit_costs(
@@ -84,7 +69,7 @@ def fit_costs(
     report("making examples")
     examples = examples_from(annotated, simulated, seed, workers)
     networks = fit(examples, seed, workers, lambda name: report(f"fitting {name}"))
-    return CostModel(networks, ", ".join([*names, f"{simulated} simulated movies"]))
+    return CostModel(networks, ", ".join([*names, f"{simulated} simulated movies"]), PausingRun.rules)
 
 
 def fit(
@@ -98,46 +83,71 @@ def fit(
     if not examples:
         raise InputError("the sequences are too short or empty to fit on; give more, or add simulated ones")
     rng = np.random.default_rng(seed)
-    model = GrowingModel(dict(keep or {}))
-    states = [
-        State.of(example.masks, Settings(untangle=number % UNREPAIRED != 0), model)
-        for number, example in enumerate(examples, 1)
-    ]
+    networks = dict(keep or {})
+    states = [_first_state(example, number) for number, example in enumerate(examples, 1)]
     for stage in STAGES:
-        waiting = list(range(len(examples)))
-        while waiting:
-            outcomes = list(ordered_map(partial(_attempt, stage), [states[number] for number in waiting], workers))
-            stopped = {}
-            for number, outcome in zip(waiting, outcomes):
-                if isinstance(outcome, State):
-                    states[number] = outcome
-                else:
-                    stopped[number] = outcome
-            waiting = list(stopped)
-            if waiting:
-                name = stopped[waiting[0]].name
-                report(name)
-                asked = [(examples[number], stop.rows) for number, stop in stopped.items() if stop.name == name]
-                model.networks[name] = _fitted(name, asked, rng)
-    return model.networks
+        runs = [PausingRun(stage, state, networks) for state in states]
+        states.clear()
+        try:
+            ready = runs
+            while ready:
+                list(ordered_map(PausingRun.go_on, ready, workers))
+                wanted = {run.asked.name for run in runs if run.asked}
+                name = min(wanted, key=list(NETWORKS).index, default="")
+                ready = [run for run in runs if run.asked and run.asked.name == name]
+                if ready:
+                    report(name)
+                    networks[name] = _fitted(name, _asking(name, examples, runs), rng, workers)
+        finally:
+            for run in runs:
+                run.abandon()
+        states = [run.state for run in runs]
+    return networks
 
 
-def _attempt(stage: Stage, state: State) -> State | Unfitted:
-    try:
-        return stage(state)
-    except Unfitted as stop:
-        return Unfitted(stop.name, stop.rows)  # without the traceback, which holds the stage's arrays
+def _first_state(example: Example, number: int) -> State:
+    untangle = number % UNREPAIRED != 0 and not example.masks.grid.of_points
+    return State.of(example.masks, Settings(untangle=untangle, fill=False), CostModel({}))
 
 
-def _fitted(name: str, asked: list[tuple[Example, Sized]], rng: np.random.Generator) -> Network:
+def _asking(name: str, examples: list[Example], runs: list[PausingRun]) -> list[tuple[Example, Sized]]:
+    return [(example, run.asked.rows) for example, run in zip(examples, runs) if run.asked and run.asked.name == name]
+
+
+def _fitted(name: str, asked: list[tuple[Example, Sized]], rng: np.random.Generator, workers: int) -> Network:
+    """The network that answers these rows; the shipped one if there are none, as for fragments in a sparse movie."""
     question = NETWORKS[name]
     names = tuple(question.features.names())
-    tables = [np.ascontiguousarray(table) for _, rows in asked for table in question.features.tables(rows, names)]
-    features = np.concatenate(tables)
-    del tables
-    if not len(features):
-        raise InputError(f"the sequences hold no example for {name!r}; give more, or add simulated ones")
-    answers = np.concatenate([right_answers(question, rows, example.truth) for example, rows in asked])
-    hidden, noise, members = DESIGNS.get(question, SMALL)
-    steps = min(MOST_STEPS, LEAST_STEPS + len(features) // ROWS_A_STEP)
-    return Network(names, averaged([fit_network(features, answers, hidden, noise, steps, rng) for _ in range(members)]))
+    if not any(len(rows) for _, rows in asked):
+        return shipped_model().networks[name]
+    lessons = _lessons(question, asked, rng, workers)
+    design = DESIGNS.get(question, SMALL)
+    noise = np.array([max(design.noise, FRAME_NOISE * ("frame." in feature)) for feature in names])
+    steps = min(MOST_STEPS, LEAST_STEPS + len(lessons.features) // ROWS_A_STEP)
+    members = ordered_map(
+        lambda own_rng: fit_network(lessons, design.hidden, noise, steps, own_rng), rng.spawn(design.members), workers
+    )
+    return Network(names, averaged(list(members)))
+
+
+def _lessons(
+    question: questions.Question, asked: list[tuple[Example, Sized]], rng: np.random.Generator, workers: int
+) -> Lessons:
+    """The features and the right answers of all rows, or of a random choice of `MOST_ROWS`."""
+    names = question.features.names()
+    counts = np.array([len(rows) for _, rows in asked])
+    most = counts.max()
+    while np.minimum(counts, most).sum() > MOST_ROWS:
+        most = int(0.95 * most)
+    chosen = [np.sort(rng.permutation(count)[:most]) for count in counts]
+    bounds = np.cumsum([0, *map(len, chosen)])
+    features = np.empty((bounds[-1], len(names)), np.float32)
+
+    def fill_in(number: int) -> np.ndarray:
+        example, rows = asked[number]
+        table = np.concatenate(list(question.features.tables(rows, names)))
+        features[bounds[number] : bounds[number + 1]] = table[chosen[number]]
+        return right_answers(question, rows, example.truth)[chosen[number]]
+
+    answers = np.concatenate(list(ordered_map(fill_in, range(len(asked)), workers)))
+    return Lessons.of(features, answers)

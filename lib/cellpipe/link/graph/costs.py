@@ -4,10 +4,11 @@ The file is a NumPy archive of plain arrays:
 
     cellpipe_costs      the format version
     fitted_on           a line of text
+    rules.NAME          each of its `Rules`
     NETWORK#features    the names of the features that the network reads, in order
     NETWORK#0, #1, ...  its layers
 
-Format 1 had other names for the networks, and none for the features. format1.toml supplies both.
+Format 1 had other names for the networks, none for the features, and no rules. format1.toml supplies all three.
 """
 
 import io
@@ -24,6 +25,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.link.graph.network import Network, forward
+from cellpipe.link.graph.odds import Rules
 from cellpipe.link.graph.questions import NETWORKS
 
 FORMAT_VERSION = 2
@@ -33,14 +35,17 @@ VERSION_KEY = "cellpipe_costs"
 class Judge(Protocol):
     """What stages put their questions to: a cost model, or one that is being fitted."""
 
+    @property
+    def rules(self) -> Rules: ...
+
     def log_odds(self, name: str, rows: Sized) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
 class CostModel:
-    """Networks by their names in `NETWORKS`, and a line on what they were fitted on.
+    """Networks by their names in `NETWORKS`, a line on what they were fitted on, and the rules for their use.
 
-    For a network that it lacks, the shipped model's answers.
+    For a network that it lacks, and without rules of its own, the shipped model stands in.
 
     Raises
     ------
@@ -57,10 +62,15 @@ class CostModel:
 
     networks: Mapping[str, Network]
     fitted_on: str = ""
+    own_rules: Rules | None = None
 
     def __post_init__(self) -> None:
         for name, network in self.networks.items():
             _check(name, network)
+
+    @property
+    def rules(self) -> Rules:
+        return self.own_rules or shipped_model().own_rules or Rules()
 
     def network(self, name: str) -> Network:
         return self.networks[name] if name in self.networks else shipped_model().networks[name]
@@ -73,6 +83,8 @@ class CostModel:
 
     def to_bytes(self) -> bytes:
         arrays = {VERSION_KEY: np.array(FORMAT_VERSION), "fitted_on": np.array(self.fitted_on)}
+        for name, value in self.rules._asdict().items():
+            arrays[f"rules.{name}"] = np.array(value)
         for name, network in self.networks.items():
             arrays[f"{name}#features"] = np.array(network.features)
             for depth, layer in enumerate(network.layers):
@@ -99,7 +111,9 @@ class CostModel:
         if version == 1:
             arrays = _from_format_1(arrays)
         names = dict.fromkeys(key.partition("#")[0] for key in arrays if "#" in key)
-        return cls({name: _stored_network(arrays, name) for name in names}, str(arrays.get("fitted_on", "")))
+        networks = {name: _stored_network(arrays, name) for name in names}
+        rules = {name: arrays[key].item() for name in Rules._fields if (key := f"rules.{name}") in arrays}
+        return cls(networks, str(arrays.get("fitted_on", "")), Rules(**rules))
 
 
 @cache
@@ -126,7 +140,7 @@ def _stored_network(arrays: Mapping[str, np.ndarray], name: str) -> Network:
 def _from_format_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The same arrays as format 2 has them."""
     format_1 = tomllib.loads(files("cellpipe.link.graph").joinpath("format1.toml").read_text("utf-8"))
-    migrated = {}
+    migrated = {f"rules.{name}": np.array(value) for name, value in format_1["rules"].items()}
     for key, array in arrays.items():
         old_name, _, depth = key.partition("#")
         if network := format_1["networks"].get(old_name):

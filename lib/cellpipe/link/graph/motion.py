@@ -20,13 +20,17 @@ class Motion:
     Attributes
     ----------
     flow
-        The step that the drift of its frame, its neighbours' steps and the segmenter predict.
+        The step that the current, the drift of its frame, its neighbours' steps and the segmenter predict.
     last_step, next_step
         Its own steps beyond the flow, scaled by how well one step predicts the next in this movie.
     step
         The typical length of a step beyond the flow, around its time.
     flicker
         The typical change of log area, around its time.
+    source, target
+        The links that all this was learned from.
+    stride
+        The length of each of those links' steps beyond the flow, as a logarithm, over the typical one.
     """
 
     flow: np.ndarray
@@ -34,29 +38,33 @@ class Motion:
     next_step: np.ndarray
     step: np.ndarray
     flicker: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+    stride: np.ndarray
 
     @classmethod
     def of(cls, scene: Scene, source: np.ndarray, target: np.ndarray) -> "Motion":
         """The motion that the links `source` -> `target`, between successive frames, show."""
         move = np.zeros_like(scene.place)
-        move[source] = scene.way(source, target)
+        move[source] = scene.way(source, target) - scene.current.take(source, axis=0)
         known = np.zeros(len(scene), bool)
         known[source] = True
         flow = _flow(scene, source, move, known)
 
         next_step = (move - flow) * known[:, None]
         last_step = np.zeros_like(move)
-        last_step[target] = next_step[source]
-        persistence = np.float32(_weight(scene, "persistence", last_step[source], next_step[source]))
+        own_step = next_step.take(source, axis=0)
+        last_step[target] = own_step
+        persistence = np.float32(_weight(scene, "persistence", last_step.take(source, axis=0), own_step))
 
         least = LEAST_STEP * scene.typical_radius
-        if len(source):
-            step = np.exp(scene.trend(source, np.log(norm(next_step[source]) + least[source])))
-        else:
-            step = UNKNOWN_STEP * least
+        log_step = np.log(norm(own_step) + least[source])
+        step = np.exp(scene.trend(source, log_step)) if len(source) else UNKNOWN_STEP * least
         area_change = np.abs(scene.log_area[target] - scene.log_area[source])
         flicker = scene.trend(source, np.minimum(area_change, MOST_FLICKER))
-        return cls(flow, persistence * last_step, persistence * next_step, step, flicker)
+        stride = log_step - np.log(step[source])
+        flow += scene.current
+        return cls(flow, persistence * last_step, persistence * next_step, step, flicker, source, target, stride)
 
 
 def _flow(scene: Scene, source: np.ndarray, move: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -64,13 +72,14 @@ def _flow(scene: Scene, source: np.ndarray, move: np.ndarray, known: np.ndarray)
     frame = scene.frame
     # An object's own step is left out of its prediction, which would otherwise confirm whatever was linked.
     others = np.bincount(frame[source], minlength=scene.frames)[frame] - known
-    drift = (total(frame, move, scene.frames)[frame] - move) / (others[:, None] + 1)
-    drift *= _weight(scene, "drift_weight", drift[source], move[source])
+    drift = total(frame, move, scene.frames).astype(np.float32).take(frame, axis=0) - move
+    drift /= (others + 1).astype(np.float32)[:, None]
+    drift *= _weight(scene, "drift_weight", drift.take(source, axis=0), move.take(source, axis=0))
 
     beyond_drift = move - drift
     local = local_mean(beyond_drift, known, scene.neighbours.index)
-    local *= _weight(scene, "neighbour_weight", local[source], beyond_drift[source])
-    flow = (drift + local).astype(np.float32)
+    local *= _weight(scene, "neighbour_weight", local.take(source, axis=0), beyond_drift.take(source, axis=0))
+    flow = drift + local
 
     if len(scene.predicted.source):
         jump = np.diff(scene.view_offset, axis=0, append=scene.view_offset[-1:])[frame]

@@ -1,17 +1,32 @@
 """The log-odds of all events, and the costs that the program gets from them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cellpipe.link.graph.links import Links
 from cellpipe.link.graph.matching import Events
 
-# Added to the log-odds when events are chosen.
-SKIP_BONUS = 2.0  # a gap left open loses whole cells, where a wrong one only adds a few masks
-DIVISION_BONUS = 5.0  # on unfamiliar movies the networks too readily let a daughter appear from nowhere
-
 MOST_CELLS = 4  # in one clump; larger ones are too rare to learn, and cannot be cut well
+
+
+class Rules(NamedTuple):
+    """How a cost model's networks are used. They were fitted under these rules, so the model's file holds them.
+
+    Attributes
+    ----------
+    skip_bonus
+        Added to the log-odds of a skip: a gap left open loses whole cells, where a wrong one only adds a few masks.
+    division_bonus
+        Added to those of a division: on unfamiliar movies the networks too readily let a daughter appear from nowhere.
+    seeks_current
+        Whether a steady current is sought before the first links.
+    """
+
+    skip_bonus: float = 2.0
+    division_bonus: float = 3.0
+    seeks_current: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +52,15 @@ class Odds:
     appear: np.ndarray
     vanish: np.ndarray
     clump: np.ndarray
+    rules: Rules
 
     def moves(self) -> Events:
         """The moves and skips, each costing minus its log-odds."""
         links = self.links
-        bonus = np.where(links.gap > 1, SKIP_BONUS, 0.0)
+        bonus = np.where(links.gap > 1, self.rules.skip_bonus, 0.0)
         return Events.moves(links.source, links.target, -self.move - bonus)
 
     def divisions(self) -> Events:
         """The divisions, each costing minus its log-odds."""
         mother = self.links.source[self.sisters[:, :1]]
-        return Events(mother, self.links.target[self.sisters], -self.divide - DIVISION_BONUS)
+        return Events(mother, self.links.target[self.sisters], -self.divide - self.rules.division_bonus)

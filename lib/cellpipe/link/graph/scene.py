@@ -15,6 +15,7 @@ from cellpipe.link.predicted import Predicted
 from cellpipe.model import Objects
 
 INTENSITY = "intensity"  # an object column: the mean and the standard deviation of the image over the mask
+CURRENT = "current"  # an object column: the step, in voxel widths, by which a steady current carries it
 
 NEIGHBOURS = 5  # of each object: about the first ring in a dense field
 ORDINARY_SIZES = (0.25, 0.9)  # quantiles of a frame's radii; specks lie below, and clumps above
@@ -110,6 +111,11 @@ class Scene(Rows):
         return self.place.take(end, axis=0) - self.place.take(start, axis=0)
 
     @cached_property
+    def current(self) -> np.ndarray:
+        """The step to the next frame by which a steady current carries each object; 0 if there is none."""
+        return self.objects.columns.get(CURRENT, np.zeros_like(self.place))
+
+    @cached_property
     def predicted(self) -> Predicted:
         return Predicted.of(self.objects)
 
@@ -154,7 +160,27 @@ class Scene(Rows):
     @cached_property
     def precision(self) -> np.ndarray:
         """The inverse of the covariance, which measures a distance in the object's own extent."""
-        return np.linalg.inv(self.objects.covariance).astype(np.float32)
+        covariance = self.objects.covariance
+        if covariance.shape[1] == 2:  # ten times faster than the general routine
+            determinant = covariance[:, 0, 0] * covariance[:, 1, 1] - covariance[:, 0, 1] ** 2
+            adjugate = covariance[:, ::-1, ::-1] * [[1, -1], [-1, 1]]
+            return (adjugate / determinant[:, None, None]).astype(np.float32)
+        return np.linalg.inv(covariance).astype(np.float32)
+
+    @cached_property
+    def log_length(self) -> np.ndarray:
+        """Up to a constant, the logarithm of a size that the longest axis dominates."""
+        return np.log(self.reach - 1).astype(np.float32)
+
+    @cached_property
+    def log_width(self) -> np.ndarray:
+        """Up to a constant, the logarithm of a size that the shortest axis dominates."""
+        return -np.log(np.einsum("nii->n", self.precision)) / 2
+
+    def is_taken(self, frame: np.ndarray, place: np.ndarray) -> np.ndarray:
+        """Whether a mask lies on each place in its frame. Frames outside the movie hold none."""
+        offset = self.view_offset[frame.clip(0, self.frames - 1)]
+        return self.objects.under(frame, (place + offset) / self.objects.grid.scale) >= 0
 
     @cached_property
     def brightness(self) -> np.ndarray:

@@ -44,7 +44,8 @@ def first_links(scene: Scene, ahead: Overlaps) -> Links:
     keys = [overlapping, _predicted_keys(scene)]
     for end, way in ((source, AHEAD), (target, BEHIND)):
         unsure = np.flatnonzero(largest(end, jaccard, size, 0) < GOOD_OVERLAP)
-        near, _ = scene.finder.nearest(scene.place[unsure], scene.frame[unsure] + way, FIRST_NEIGHBOURS)
+        expected = scene.place[unsure] + way * scene.current[unsure]
+        near, _ = scene.finder.nearest(expected, scene.frame[unsure] + way, FIRST_NEIGHBOURS)
         keys.append(_keys(unsure, near, way, size))
     key = distinct(np.concatenate(keys))
     overlap = take(shared, find(overlapping, key), 0)
@@ -59,7 +60,8 @@ def first_motion(links: Links) -> Motion:
         undivided = np.bincount(scene.predicted.source, minlength=size)[links.source] == 1
         clear = np.isin(links.key, _predicted_keys(scene)) & undivided
     else:
-        distance = norm(scene.way(links.source, links.target)) / scene.radius[links.source]
+        beyond_current = scene.way(links.source, links.target) - scene.current.take(links.source, axis=0)
+        distance = norm(beyond_current) / scene.radius[links.source]
         cost = distance + GROWTH_WEIGHT * np.abs(scene.log_area[links.target] - scene.log_area[links.source])
         rival_out = -rival(links.source, -cost, size, -NO_RIVAL)
         rival_in = -rival(links.target, -cost, size, -NO_RIVAL)
@@ -119,14 +121,17 @@ def with_loose_ends(links: Links, settings: Settings) -> Links:
 
 
 def shared_pixels(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The overlap of pairs of objects in any two frames, with the view's jumps taken out."""
+    """The overlap of pairs of objects in any two frames, with the view's jumps and the current taken out."""
     objects = scene.objects
     shared = np.zeros(len(source), int)
-    near = np.flatnonzero(norm(scene.way(source, target)) < MAY_OVERLAP * (scene.reach[source] + scene.reach[target]))
+    frames = scene.frame[target] - scene.frame[source]
+    carried = frames[:, None] * scene.current[source]
+    distance = norm(scene.way(source, target) - carried)
+    near = np.flatnonzero(distance < MAY_OVERLAP * (scene.reach[source] + scene.reach[target]))
     source = source[near]
     target = target[near]
-    jump = (scene.view_offset[scene.frame[target]] - scene.view_offset[scene.frame[source]]) / objects.grid.scale
-    offset = np.column_stack([scene.frame[target] - scene.frame[source], np.rint(jump).astype(int)])
+    jump = scene.view_offset[scene.frame[target]] - scene.view_offset[scene.frame[source]]
+    offset = np.column_stack([frames[near], np.rint((jump + carried[near]) / objects.grid.scale).astype(int)])
     pair, met, pixels = overlaps(shifted(objects.runs_of(source), offset, objects.grid), objects.runs)
     shared[near] = np.bincount(pair, np.where(met == target[pair], pixels, 0), len(near))
     return shared

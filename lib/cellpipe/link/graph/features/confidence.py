@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.base.groups import find, largest
-from cellpipe.link.graph.features.frames import FRAME
+from cellpipe.base.groups import find, largest, rival, roots
+from cellpipe.link.graph.features.frames import BORDER_MARGIN, FRAME
 from cellpipe.link.graph.features.objects import OBJECT
-from cellpipe.link.graph.features.scales import scaled
-from cellpipe.link.graph.features.table import Column, Feature, Features, Rows, picked
+from cellpipe.link.graph.features.scales import log_frames, scaled
+from cellpipe.link.graph.features.table import Column, Feature, Features, Rows, picked, shared
+from cellpipe.link.graph.features.tracklets import LONG
 from cellpipe.link.graph.links import ENDS, Links
-from cellpipe.link.graph.matching import Events, links_of
+from cellpipe.link.graph.matching import Events, links_of, parents
 from cellpipe.link.graph.network import SURE
 from cellpipe.link.graph.odds import Odds
 from cellpipe.link.graph.scene import Scene
@@ -114,6 +115,49 @@ def clump_odds(chosen: ChosenLinks, way: int) -> np.ndarray:
 def size(chosen: ChosenLinks, way: int) -> np.ndarray:
     """This end's log area over that of a typical cell."""
     return OBJECT["relative_size"].values(chosen.scene)[chosen.end(way)]
+
+
+@CHOSEN_LINK.add_for(ENDS)
+def division_odds(chosen: ChosenLinks, way: int) -> np.ndarray:
+    """The log-odds of the likeliest division that has the source as its mother, or the target as a daughter."""
+    odds = chosen.odds
+    members = chosen.links.side(way).own[odds.sisters].ravel()
+    return scaled(largest(members, np.repeat(odds.divide, 2), len(chosen.scene), -SURE)[chosen.end(way)])
+
+
+@CHOSEN_LINK.add_for(ENDS)
+def rival_move_odds(chosen: ChosenLinks, way: int) -> np.ndarray:
+    """The log-odds of this end's likeliest other move."""
+    return scaled(rival(chosen.links.side(way).own, chosen.odds.move, len(chosen.scene), -SURE)[chosen.rows])
+
+
+@shared
+def _track(chosen: ChosenLinks) -> np.ndarray:
+    """For each link, the first object of the unbroken chain of chosen moves that its source lies on."""
+    return roots(parents([chosen.moves], len(chosen.scene)))[chosen.end(ENDS["source"])]
+
+
+@CHOSEN_LINK.add
+def track_length(chosen: ChosenLinks) -> np.ndarray:
+    """The logarithm of the links of its track. False objects seldom last."""
+    return log_frames(np.bincount(_track(chosen))[_track(chosen)], LONG)
+
+
+@CHOSEN_LINK.add_for({name: name for name in ("relative_size", "hollowness", "brightness", "contrast")})
+def of_track(chosen: ChosenLinks, name: str) -> np.ndarray:
+    """The mean over its track."""
+    track = _track(chosen)
+    values = OBJECT[name].values(chosen.scene)[chosen.end(ENDS["source"])]
+    return np.bincount(track, values)[track] / np.bincount(track)[track]
+
+
+@CHOSEN_LINK.add
+def track_appears(chosen: ChosenLinks) -> np.ndarray:
+    """The log-odds that its track began from nothing, in mid-field and after the first frame."""
+    first = _track(chosen)
+    scene = chosen.scene
+    has_excuse = (scene.frame == 0) | (OBJECT["border_clearance"].values(scene) <= BORDER_MARGIN)
+    return scaled(np.where(has_excuse, -SURE, chosen.odds.appear)[first])
 
 
 @CHOSEN_LINK.add_all(FRAME)

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.base.groups import rival
+from cellpipe.base.groups import best, rival
 from cellpipe.base.neighbours import norm
 from cellpipe.link.graph.features.cycle import AGE, FATE
 from cellpipe.link.graph.features.frames import FRAME
+from cellpipe.link.graph.features.neighbourhood import carried_overlap
 from cellpipe.link.graph.features.scales import (
     MASS_FLOOR,
     RADIUS_FLOOR,
@@ -266,6 +267,69 @@ def contrast_difference(divisions: Divisions, steps: int) -> np.ndarray:
 def separation(divisions: Divisions, steps: int) -> np.ndarray:
     """The logarithm of the distance between the daughters, over that at their birth."""
     return soft_log(norm(divisions.scene.way(*divisions.daughters(steps))) / divisions.distance, SEPARATION_FLOOR)
+
+
+@shared
+def _carried_overlap(divisions: Divisions, sister: int) -> np.ndarray:
+    links = divisions.links
+    overlap = links.overlap[divisions.sisters[:, sister]]
+    return carried_overlap(links, divisions.mother, divisions.daughters()[sister], overlap)
+
+
+@DIVISION.add_for(SISTERS)
+def carried_share(divisions: Divisions, sister: int) -> np.ndarray:
+    """The share of this daughter's pixels that the mother covers, once the flow has carried her."""
+    return _carried_overlap(divisions, sister) / divisions.scene.area[divisions.daughters()[sister]]
+
+
+@DIVISION.add
+def shared_out(divisions: Divisions) -> np.ndarray:
+    """The share of the mother's pixels that her daughters cover, once the flow has carried her."""
+    return (_carried_overlap(divisions, 0) + _carried_overlap(divisions, 1)) / divisions.scene.area[divisions.mother]
+
+
+@DIVISION.add
+def shift_beyond_flow(divisions: Divisions) -> np.ndarray:
+    """The logarithm of how far the daughters' common centre is from where the flow carries the mother, in steps."""
+    centre, _ = divisions.union
+    mother = divisions.mother
+    motion = divisions.links.motion
+    return soft_log(
+        norm(centre - divisions.scene.place[mother] - motion.flow[mother]) / motion.step[mother], STEP_FLOOR
+    )
+
+
+@DIVISION.add
+def union_reshaping(divisions: Divisions) -> np.ndarray:
+    """The logarithm of how much both daughters together differ from the mother in elongation and direction."""
+    _, shape = divisions.union
+    return soft_log(norm(shape.stretch - divisions.scene.shape.stretch[divisions.mother]), STRETCH_FLOOR)
+
+
+@DIVISION.add
+def narrowing(divisions: Divisions) -> np.ndarray:
+    """The daughters' mean log width, less the mother's: 0 for rods."""
+    first, second = divisions.daughters()
+    log_width = divisions.scene.log_width
+    return (log_width[first] + log_width[second]) / 2 - log_width[divisions.mother]
+
+
+@DIVISION.add_for(SISTERS)
+def other_parents_choice(divisions: Divisions, sister: int) -> np.ndarray:
+    """How well this daughter's likeliest other parent can do without her: the log-odds of its best other link."""
+    links = divisions.links
+    own = divisions.sisters[:, sister]
+    likeliest = links.behind.best_link[links.target[own]]
+    runner_up = _runner_up_behind(links)[links.target[own]]
+    other = np.where(likeliest == own, runner_up, likeliest)
+    return scaled(np.where(other == own, SURE, links.ahead.rival_odds[other]))
+
+
+@shared
+def _runner_up_behind(links: Links) -> np.ndarray:
+    """Each object's second likeliest link from the past, or its only one."""
+    is_best = links.behind.best_link[links.target] == np.arange(len(links))
+    return best(links.target, np.where(is_best, -np.inf, links.log_odds), len(links.scene))
 
 
 @DIVISION.add_all(FRAME)

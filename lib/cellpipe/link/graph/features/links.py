@@ -9,13 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
-from cellpipe.base.groups import best
+from cellpipe.base.groups import best, rival
 from cellpipe.base.neighbours import norm
 from cellpipe.link.graph.features.cycle import AGE
 from cellpipe.link.graph.features.frames import FRAME
+from cellpipe.link.graph.features.neighbourhood import Arrangement, arrangement, carried_overlap
 from cellpipe.link.graph.features.pairs import PAIR, Pairs
 from cellpipe.link.graph.features.scales import MASS_FLOOR, STEP_FLOOR, log_frames, scaled, soft_log
 from cellpipe.link.graph.features.table import Column, Feature, Features, Rows, picked, shared
+from cellpipe.link.graph.features.tracklets import TRACKLET
 from cellpipe.link.graph.links import AHEAD, BEHIND, ENDS, Links
 from cellpipe.link.graph.network import chance
 from cellpipe.link.graph.scene import Scene
@@ -27,6 +29,7 @@ LONG_TRACKLET = 10  # frames
 LEAST_RIVALRY = 0.02  # added to the summed chance of an object's other links, so that no rival gives 0
 SISTER_SLACK = 0.3  # radii, added to the distance between two sisters, which may be 0
 SISTER_FLOOR = 0.1  # of the mismatch of two sisters in place or in log area
+TURN_FLOOR = 0.1  # of 1 less a cosine
 NO_SISTER = 1.0  # the value of those mismatches for a link without a rival: more than sisters ever have
 
 
@@ -201,6 +204,91 @@ def sister_size_difference(context: LinksInContext, way: int) -> np.ndarray:
     sister = _sister(context, way)
     difference = np.abs(context.scene.log_area[far_end] - context.scene.log_area[sister])
     return np.where(sister == far_end, NO_SISTER, soft_log(difference, SISTER_FLOOR))
+
+
+@shared
+def _arrangement(context: LinksInContext, way: int) -> Arrangement:
+    return arrangement(context.weighed, context.end(way), context.end(-way), way)
+
+
+def _in_steps(context: LinksInContext, length: np.ndarray) -> np.ndarray:
+    return soft_log(length / context.weighed.motion.step[context.pairs.source], STEP_FLOOR)
+
+
+@LINK.add_for(ENDS)
+def neighbours_known(context: LinksInContext, way: int) -> np.ndarray:
+    """How sure the links of this end's neighbours are, from 0 to 1."""
+    return _arrangement(context, way).known
+
+
+@LINK.add_for(ENDS)
+def neighbours_kept(context: LinksInContext, way: int) -> np.ndarray:
+    """The share of this end's neighbours that become neighbours of the far end."""
+    return _arrangement(context, way).kept
+
+
+@LINK.add_for(ENDS)
+def neighbours_same_side(context: LinksInContext, way: int) -> np.ndarray:
+    """The logarithm of how much the directions to this end's neighbours turn along the link."""
+    return soft_log(1 - _arrangement(context, way).same_side, TURN_FLOOR)
+
+
+@LINK.add_for(ENDS)
+def neighbours_mean_miss(context: LinksInContext, way: int) -> np.ndarray:
+    """The logarithm of how far the step is from the mean step of this end's neighbours, in typical steps."""
+    return _in_steps(context, _arrangement(context, way).mean_miss)
+
+
+@LINK.add_for(ENDS)
+def neighbours_least_miss(context: LinksInContext, way: int) -> np.ndarray:
+    """The logarithm of how far the step is from the most similar one of this end's neighbours, in typical steps."""
+    return _in_steps(context, _arrangement(context, way).least_miss)
+
+
+@LINK.add_for(ENDS)
+def neighbours_spread(context: LinksInContext, way: int) -> np.ndarray:
+    """The logarithm of how much the steps of this end's neighbours differ, in typical steps."""
+    return _in_steps(context, _arrangement(context, way).spread)
+
+
+@shared
+def _carried_overlap(context: LinksInContext) -> np.ndarray:
+    pairs = context.pairs
+    return carried_overlap(context.weighed, pairs.source, pairs.target, pairs.overlap)
+
+
+@LINK.add_for(ENDS)
+@shared
+def carried_share(context: LinksInContext, way: int) -> np.ndarray:
+    """The share of this end's pixels that the other end covers, once the flow has carried the source."""
+    return _carried_overlap(context) / context.scene.area[context.end(way)]
+
+
+@LINK.add_for(ENDS)
+def carried_lead(context: LinksInContext, way: int) -> np.ndarray:
+    """That share, less the one of this end's best other link."""
+    share = carried_share(context, way)
+    return share - rival(context.end(way), share, len(context.scene), 0)
+
+
+@LINK.add_for(ENDS)
+def pace(context: LinksInContext, way: int) -> np.ndarray:
+    """The mean logarithm of the steps along this end's tracklet, in typical steps."""
+    return TRACKLET["pace"].values(context.weighed)[context.end(way)]
+
+
+@LINK.add
+def gap_taken(context: LinksInContext) -> np.ndarray:
+    """1 if the link skips a frame in which a mask lies in its way."""
+    scene = context.scene
+    pairs = context.pairs
+    skips = np.flatnonzero(pairs.gap > 1)
+    source = pairs.source[skips]
+    frames_on = pairs.gap[skips] // 2
+    place = scene.place[source] + (frames_on / pairs.gap[skips])[:, None] * scene.way(source, pairs.target[skips])
+    taken = np.zeros(len(context), np.float32)
+    taken[skips] = scene.is_taken(scene.frame[source] + frames_on.astype(int), place)
+    return taken
 
 
 @LINK.add_all(AGE)

@@ -88,6 +88,18 @@ def neighbour_distance(scene: Scene) -> np.ndarray:
 
 
 @OBJECT.add
+def room(scene: Scene) -> np.ndarray:
+    """The logarithm of the distance to the third nearest object, in typical radii: about 0.7 in a tissue."""
+    return soft_log(np.minimum(scene.neighbours.distance[:, 2] / scene.typical_radius, FAR_FROM_BORDER))
+
+
+@OBJECT.add
+def relative_width(scene: Scene) -> np.ndarray:
+    """The logarithm of its width over the mean one at its time. Rods grow only in length."""
+    return scene.log_width - scene.trend(slice(None), scene.log_width)
+
+
+@OBJECT.add
 def brightness(scene: Scene) -> np.ndarray:
     """The mean intensity against that of the frame's other objects; 0 without images."""
     return scene.brightness

@@ -10,6 +10,7 @@ from cellpipe.base.neighbours import norm
 from cellpipe.link.graph.features.objects import OBJECT
 from cellpipe.link.graph.features.scales import RADIUS_FLOOR, STEP_FLOOR, STRETCH_FLOOR, soft_log
 from cellpipe.link.graph.features.table import Column, Feature, Features, Rows, picked, shared
+from cellpipe.link.graph.features.usual import Changes, Usual, changes
 from cellpipe.link.graph.links import AHEAD, ENDS
 from cellpipe.link.graph.motion import Motion
 from cellpipe.link.graph.scene import Scene
@@ -59,6 +60,18 @@ class Pairs(Rows):
     def step(self) -> np.ndarray:
         """The typical distance over this gap, as in a random walk."""
         return self.motion.step[self.source] * np.sqrt(self.gap)
+
+    @cached_property
+    def frame(self) -> np.ndarray:
+        return self.scene.frame[self.source]
+
+    @cached_property
+    def usual(self) -> Usual:
+        return Usual.of(self.scene, self.motion)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return changes(self.scene, self.source, self.target)
 
 
 @PAIR.add
@@ -168,6 +181,43 @@ def overlap_lead(pairs: Pairs, way: int) -> np.ndarray:
     """The pair's intersection over union, less that of this end's best other pair."""
     jaccard = _jaccard(pairs)
     return jaccard - rival(pairs.end(way), jaccard, len(pairs.scene), 0)
+
+
+@PAIR.add_for({name: name for name in Changes._fields})
+def surprise(pairs: Pairs, name: str) -> np.ndarray:
+    """The logarithm of the change in this respect, over the usual one in this movie."""
+    return getattr(pairs.changes, name) - getattr(pairs.usual, name)[pairs.frame]
+
+
+@PAIR.add
+def usual_reshaping(pairs: Pairs) -> np.ndarray:
+    """The logarithm of the usual change in elongation and direction."""
+    return pairs.usual.reshaping[pairs.frame]
+
+
+@PAIR.add
+def usual_flicker(pairs: Pairs) -> np.ndarray:
+    """The logarithm of the usual change of log area."""
+    return soft_log(pairs.motion.flicker[pairs.source], LEAST_FLICKER)
+
+
+@PAIR.add
+def growth_surprise(pairs: Pairs) -> np.ndarray:
+    """The growth beyond the movie's mean, over the usual change of log area, squeezed like a logarithm."""
+    beyond = growth(pairs) - pairs.gap * pairs.usual.growth[pairs.frame]
+    return np.arcsinh(beyond / (pairs.motion.flicker[pairs.source] + LEAST_FLICKER))
+
+
+@PAIR.add
+def flow_in_steps(pairs: Pairs) -> np.ndarray:
+    """The logarithm of the flow's speed, in typical steps. A fast flow is known less well."""
+    return soft_log(norm(pairs.motion.flow.take(pairs.source, axis=0)) / pairs.motion.step[pairs.source], STEP_FLOOR)
+
+
+@PAIR.add
+def of_points(pairs: Pairs) -> np.ndarray:
+    """1 if the objects only stand for points."""
+    return np.full(len(pairs), pairs.scene.objects.grid.of_points)
 
 
 @PAIR.add_all(OBJECT)

@@ -94,6 +94,7 @@ class Features:
         self._base = base
         self._base_rows = base_rows
         self._own: dict[str, Feature] = {}
+        self._found: dict[str, Feature] = {}
         self._families: list[tuple[Callable[[Any, Feature], Column], Features]] = []
 
     def add(self, function: Function) -> Function:
@@ -137,6 +138,11 @@ class Features:
 
     def get(self, name: str) -> Feature | None:
         """The feature of this name, if there is one."""
+        if name not in self._found and (feature := self._find(name)):
+            self._found[name] = feature
+        return self._found.get(name)
+
+    def _find(self, name: str) -> Feature | None:
         if name in self._own:
             return self._own[name]
         prefix, _, rest = name.partition(".")

@@ -12,6 +12,7 @@ from cellpipe.link.graph.network import SURE
 TRACKLET = Features("object in time", base=OBJECT, base_rows=lambda links: links.scene)
 
 LONG = 30  # frames; a tracklet of this length is as trustworthy as any
+PACE_PRIOR = 2  # typical steps that are counted into the pace of every tracklet
 
 
 @TRACKLET.add
@@ -163,3 +164,24 @@ def end_with_movie(links: Links, way: int) -> np.ndarray:
 def end_border_distance(links: Links, way: int) -> np.ndarray:
     """The border distance at the end of its tracklet."""
     return OBJECT["border_distance"].values(links.scene)[links.tracklet_end(way)]
+
+
+@TRACKLET.add
+@shared
+def pace(links: Links) -> np.ndarray:
+    """The mean logarithm of the steps along its tracklet, in typical steps: some cells rest while others run."""
+    motion = links.motion
+    first = links.tracklet_end(BEHIND)
+    tracklet = first[motion.source]
+    steps = np.bincount(tracklet, minlength=len(first))
+    return (np.bincount(tracklet, motion.stride, len(first)) / (steps + PACE_PRIOR))[first]
+
+
+@TRACKLET.add_for(WAYS)
+def place_taken(links: Links, way: int) -> np.ndarray:
+    """1 if it has no sure link, yet a mask lies where the flow carries it. A missed cell leaves its place empty."""
+    scene = links.scene
+    loose = np.flatnonzero(links.tracklet_frames(way) == 0)
+    taken = np.zeros(len(scene), np.float32)
+    taken[loose] = scene.is_taken(scene.frame[loose] + way, scene.place[loose] + way * links.motion.flow[loose])
+    return taken

@@ -6,22 +6,22 @@ import numpy as np
 
 from cellpipe.link.graph import search
 from cellpipe.link.graph.constraints import Constraints
+from cellpipe.link.graph.current import find_current
 from cellpipe.link.graph.features.links import LinksInContext
 from cellpipe.link.graph.features.pairs import Pairs
 from cellpipe.link.graph.links import Links
 from cellpipe.link.graph.network import SURE
-from cellpipe.link.graph.scene import Scene
+from cellpipe.link.graph.scene import CURRENT, Scene
 from cellpipe.link.graph.state import State
-from cellpipe.link.stage import Stage
+from cellpipe.link.stage import Overlaps, Stage, overlaps_ahead
 
 UNLIKELY = -6.0  # links with lower log-odds (0.25 %) are dropped
 
 
 def propose_links(state: State) -> State:
-    """Find the jumps of the microscope's stage, and the likely links."""
-    microscope = Stage.of(state.objects)
-    scene = Scene(state.objects, microscope.offset, state.statistics)
-    links = search.first_links(scene, microscope.ahead)
+    """Find the jumps of the microscope's stage, any current, and the likely links."""
+    scene, ahead = _steadied(state)
+    links = search.first_links(scene, ahead)
     motion = search.first_motion(links)
     links = search.within_region(links, motion, state.settings)
 
@@ -30,7 +30,23 @@ def propose_links(state: State) -> State:
     del pairs  # and its features
     links = extended(state, links, "candidates/link")
     links = _weighed_again(state, links, links, "candidates/link again")
-    return replace(state, view_offset=microscope.offset, candidates=links)
+    return replace(state, objects=scene.objects, view_offset=scene.view_offset, candidates=links)
+
+
+def _steadied(state: State) -> tuple[Scene, Overlaps]:
+    """The scene with the motion that all cells share, and what overlaps in successive frames once that is taken out."""
+    objects = state.objects
+    microscope = Stage.of(objects)
+    scene = Scene(objects, microscope.offset, state.statistics)
+    if not state.costs.rules.seeks_current or len(scene.predicted.source):
+        return scene, microscope.ahead
+    jumps = np.diff(microscope.offset, axis=0, append=microscope.offset[-1:])
+    current = find_current(Scene(objects, np.zeros_like(jumps)) if jumps.any() else scene, jumps)
+    if not current.any():
+        return scene, microscope.ahead
+    jumps[objects.frame[current.any(axis=1)]] = 0
+    scene = Scene(objects.with_columns(**{CURRENT: current}), np.cumsum(jumps, axis=0) - jumps, state.statistics)
+    return scene, overlaps_ahead(objects, jumps[objects.frame] + current)
 
 
 def extended(state: State, links: Links, network: str) -> Links:

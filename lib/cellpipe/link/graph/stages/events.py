@@ -30,7 +30,7 @@ def weigh_events(state: State, stage: str) -> Odds:
     del doubtful  # and its features
 
     appear, vanish, *clump = state.costs.log_odds(f"{stage}/object", ObjectsAmongEvents(links, move, division_along)).T
-    return Odds(links, move, sisters, divide, appear, vanish, np.column_stack(clump))
+    return Odds(links, move, sisters, divide, appear, vanish, np.column_stack(clump), state.costs.rules)
 
 
 def possible_sisters(links: Links) -> np.ndarray:
