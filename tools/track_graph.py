@@ -33,28 +33,37 @@ class Options(Transforms):
     no_divisions: bool = option(False, "cells do not divide")
     solver: str = option("highs", "highs, or one that PuLP can run, such as cbc or gurobi", "NAME")
     time_limit: float = option(
-        600, "for the solver in all; it then gives its best valid result", "SECONDS", type=number(float, 0)
+        600, "for the solver in each stretch; it then gives its best valid result", "SECONDS", type=number(float, 0)
+    )
+    checkpoints: str | None = option(
+        None, "where a long movie's finished stretches wait (default: beside the output, or in $TMPDIR)", "FOLDER"
     )
 
 
 def run(options: Options) -> str:
     from cellpipe.io import calibrated, frames_for, open_images
     from cellpipe.link.graph import Settings
+    from cellpipe.link.graph.stretches.checkpoints import Checkpoints
+    from cellpipe.link.images import ImageFile
     from cellpipe.link.trackers import Tracker, method
 
-    settings = settings_from(
-        options.params, Settings, delta_t=options.delta_t, roi=options.roi, drop_debris=options.drop_debris or None
-    )
+    given = {"delta_t": options.delta_t, "roi": options.roi, "drop_debris": options.drop_debris or None}
+    settings = settings_from(options.params, Settings, **given)
     write = options.writer(options.images, options.costs, options.params, options.corrections)
-    chosen = {name: getattr(options, name) for name in method("track-graph").options}
+    checkpoints = Checkpoints(options.checkpoints) if options.checkpoints else Checkpoints.for_output(options.output)
+    chosen = {name: getattr(options, name) for name in method("track-graph").options} | {"checkpoints": checkpoints}
     tracker = Tracker.of("track-graph", **settings.values, **chosen)
     images = open_images(options.images, options.reading) if options.images else None
     masks = calibrated(options.read(points=not images, relinks=True), images)
-    image = frames_for(images, masks.grid) if images else None
+    image = None
+    if options.images and images:
+        image = ImageFile(options.images, options.reading, masks.grid, frames_for(images, masks.grid))
     options.progress("linking")
-    tracked = tracker(masks, image, options.cores, options.warn)
+    tracked = tracker(masks, image, options.cores, options.warn, options.progress)
     write(tracked)
-    return repair_summary(tracked, masks)
+    checkpoints.clear()
+    resumed = f"; {checkpoints.resumed} stretches were done before" if checkpoints.resumed else ""
+    return repair_summary(tracked, masks) + resumed
 
 
 main = main_for(Options, run)

@@ -34,6 +34,7 @@ class Job:
     image: Image | None
     workers: int
     warn: Callable[[str], None]
+    progress: Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Method:
 def _graph() -> Method:
     from cellpipe.link.graph import Settings, load_costs, track_graph
     from cellpipe.link.graph.settings import DELTA_T
+    from cellpipe.link.graph.stretches.checkpoints import Checkpoints
+    from cellpipe.link.graph.stretches.linker import Spread
     from cellpipe.solve import Solver
 
     def run(
@@ -74,6 +77,8 @@ def _graph() -> Method:
         no_divisions: bool = False,
         solver: str = "highs",
         time_limit: float = math.inf,
+        scheduler: str | None = None,
+        checkpoints: Any = None,
     ) -> Sequence:
         if keep_masks and settings.drop_debris:
             raise InputError("--keep-masks drops nothing; leave out either it or --drop-debris")
@@ -84,7 +89,13 @@ def _graph() -> Method:
             divisions=settings.divisions and not no_divisions,
         )
         timed_solver = Solver(solver, time_limit)
-        tracked = track_graph(job.masks, settings, costs, job.image, timed_solver, job.workers, corrections=corrections)
+        kept = checkpoints if isinstance(checkpoints, Checkpoints) else Checkpoints(checkpoints)
+        spread = Spread(scheduler, kept, job.progress, job.warn)
+        tracked = track_graph(
+            job.masks, settings, costs, job.image, timed_solver, job.workers, corrections=corrections, spread=spread
+        )
+        if kept is not checkpoints:  # else its owner clears it, once the result is written
+            kept.clear()
         if timed_solver.timed_out:
             job.warn(f"the solver reached its time limit of {time_limit:g} s; the rest was linked greedily")
         return tracked
@@ -101,6 +112,8 @@ def _graph() -> Method:
         "no_divisions": bool,
         "solver": lambda name: Solver(name).name,
         "time_limit": float,
+        "scheduler": str,
+        "checkpoints": lambda folder: folder,
     }
     return Method(Settings, options, run, starting_point)
 
@@ -195,9 +208,12 @@ class Tracker:
         image: Image | None = None,
         workers: int = 1,
         warn: Callable[[str], None] = lambda message: None,
+        progress: Callable[[str], None] = lambda step: None,
     ) -> Sequence:
-        """Track the masks. `warn` is told what the user should know about the result."""
-        return method(self.settings.section).run(Job(masks, image, workers, warn), self.settings, **self.options)
+        """Track the masks. `warn` is told what the user should know about the result, and `progress` each step."""
+        return method(self.settings.section).run(
+            Job(masks, image, workers, warn, progress), self.settings, **self.options
+        )
 
     def with_settings(self, settings: Parameters) -> "Tracker":
         """The same options with other settings, as tuning tries them."""

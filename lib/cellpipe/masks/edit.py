@@ -93,8 +93,11 @@ def repaired_sequence(given: Sequence, objects: Objects, lineage: Lineage | None
 
 def _holders(given: Objects, result: Objects) -> np.ndarray:
     """The result's object on each given object's first pixel, or -1."""
-    first_run = heads(np.maximum.accumulate(given.runs.owner))
-    return result.at(given.runs.start[first_run])
+    first_pixels = []
+    for first, stop in given.spans():  # so that a long movie's runs need not be in memory together
+        runs = given.runs_in(first, stop)
+        first_pixels.append(runs.start[heads(np.maximum.accumulate(runs.owner))])
+    return result.at(np.concatenate(first_pixels))
 
 
 def _clear_of(masks: Objects, others: Objects) -> Objects:

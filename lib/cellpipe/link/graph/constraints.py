@@ -104,6 +104,26 @@ class Constraints:
             if links.any():
                 raise InputError(f"a fixed link from frame {number[source[links][0]]} {fault}")
 
+    def between(self, first: int, stop: int) -> "Constraints":
+        """What it says about the objects from `first` up to `stop`, counted from `first`.
+
+        An object whose fixed links all lead out of those becomes a start or an end.
+        """
+
+        def inside(ids: np.ndarray) -> np.ndarray:
+            return (ids >= first) & (ids < stop)
+
+        links = {name: getattr(self, name)[inside(getattr(self, name)).all(axis=1)] for name in _OF_LINKS}
+        objects = {name: getattr(self, name) for name in _OF_OBJECTS}
+        source, target = self.fixed.T
+        objects["starts"] = np.append(self.starts, target[source < first])
+        objects["ends"] = np.append(self.ends, np.setdiff1d(source[inside(source)], links["fixed"][:, 0]))
+        objects["kept"] = np.append(self.kept, self.forbidden)
+        return Constraints(
+            **{name: rows - first for name, rows in links.items()},
+            **{name: ids[inside(ids)] - first for name, ids in objects.items()},
+        )
+
     def carried(self, now: np.ndarray) -> "Constraints":
         """The same after a repair. `now` gives each object's new index, or -1 if it changed; those are forgotten."""
 

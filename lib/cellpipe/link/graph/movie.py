@@ -15,7 +15,9 @@ from cellpipe.link.graph.review.edits import track_edited
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.graph.state import Image
 from cellpipe.link.graph.statistics import Statistics
-from cellpipe.link.graph.tracker import Costs, Linker
+from cellpipe.link.graph.stretches.linker import Spread, StretchLinker
+from cellpipe.link.graph.tracker import Costs
+from cellpipe.link.noise import refuse_noise
 from cellpipe.link.reviewed import has_corrections
 from cellpipe.model import Correction, Grid, Sequence
 from cellpipe.model.objects import TOUCHED
@@ -34,6 +36,7 @@ def track_graph(
     constraints: Constraints | None = None,
     statistics: Statistics | None = None,
     corrections: Corrections = (),
+    spread: Spread | None = None,
 ) -> Sequence:
     """Link a sequence's masks into a lineage, and repair them.
 
@@ -48,13 +51,15 @@ def track_graph(
     solver
         With its time limit; afterwards it tells whether that was reached.
     workers
-        Threads that read and measure images.
+        Cores that track the stretches of a long movie, or read and measure a short one's images.
     constraints
         Fixed and forbidden links, starts and ends, by the indices of ``sequence.objects``, in place of corrections.
     statistics
         Values to use for the movie as a whole; afterwards it holds those that were measured.
     corrections
         A person's decisions, or the path of their file. They follow those that the sequence has kept.
+    spread
+        Where the stretches of a long movie are tracked and kept.
 
     Returns
     -------
@@ -76,7 +81,10 @@ def track_graph(
         raise InputError("masks that were just edited all stay; leave out --drop-debris, and use it on that result")
     if sequence.is_points:
         settings = replace(settings, untangle=False, fill=False)
-    linker = Linker(settings, costs, image, solver or Solver(), workers, statistics or Statistics())
+    refuse_noise(sequence)
+    linker = StretchLinker(
+        settings, costs, image, solver or Solver(), workers, statistics or Statistics(), spread or Spread()
+    )
     if constraints:
         constraints.check(sequence.numbers, settings.divisions)
         return linker(sequence, constraints)

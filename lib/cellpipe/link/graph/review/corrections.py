@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellpipe.base.groups import roots, take
+from cellpipe.link.graph.review.adapt import adapted_costs
 from cellpipe.link.graph.review.links import decided_links
 from cellpipe.link.graph.review.masks import NoMask, corrected_masks, under_places
 from cellpipe.link.graph.stages.confidence import CONFIDENCE
@@ -68,6 +69,8 @@ def _obeyed(sequence: Sequence, rows: tuple[Correction, ...], kept: frozenset[Co
         sequence = _with_gaps_open(sequence, rows)
     masks = corrected_masks(sequence, rows, kept)
     constraints, holds = decided_links(rows, masks, linker.settings.divisions)
+    if linker.costs != "paper":
+        linker = replace(linker, costs=adapted_costs(linker, masks.sequence, constraints))
     result = linker(masks.sequence, constraints)
     obeyed = tuple(replace(row, line=0) for row, held in zip(rows, holds) if held)
     result = _without_detours(_without_removed(result, obeyed), obeyed)
