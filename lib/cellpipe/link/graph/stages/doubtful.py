@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cellpipe.link.graph.histories import DOUBTFUL
 from cellpipe.link.graph.state import State
 from cellpipe.masks.edit import Repair, substitute
 from cellpipe.model.runs import overlaps
@@ -23,7 +24,7 @@ def admit_doubtful(state: State) -> State:
     any_object = np.zeros(len(doubtful), int)  # lends the columns that the doubtful masks lack
     objects, was = substitute(state.objects, np.zeros(0, int), doubtful.runs, any_object, Repair.ADDED)
     admitted = was >= size
-    columns = dict(objects.columns)
+    columns = objects.columns | {DOUBTFUL: admitted}
     for name in columns.keys() & doubtful.columns.keys():
         columns[name][admitted] = doubtful.columns[name][was[admitted] - size]
     return state.edited(replace(objects, columns=columns), np.flatnonzero(~admitted))
