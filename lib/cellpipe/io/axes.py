@@ -7,7 +7,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.io import units
-from cellpipe.io.faults import NotMasks
+from cellpipe.io.faults import AxesNeeded, NotMasks
 from cellpipe.io.reading import Reading, choose, listed, parse_axes
 from cellpipe.model import Grid
 
@@ -114,19 +114,52 @@ def layout(
     """
     if len(shape) not in range(2, 6):
         raise InputError(f"its shape {shape} is not that of an image or a movie")
+    axes = _like_masks(stated, shape, reading, movie) or _settled(stated, shape, reading, movie)
+    count = Layout(axes, shape).length("C")
+    names = channel_names(stated, count, channels)
+    return Layout(axes, shape, chosen_channel(names, reading, stated))
+
+
+def _settled(stated: str, shape: tuple[int, ...], reading: Reading, movie: bool) -> str:
+    """The axes that the user gave, or else those that the file leaves no doubt about."""
     axes = _inferred(stated, shape, reading, movie)
     # Frames that were saved as channels look like one frame, so --axes overrules that reading in any input.
     is_one_frame = movie and axes and "T" not in axes and len(reading.axes or "") == len(shape)
     if reading.axes and (not axes or not reading.is_secondary or is_one_frame):
-        axes = parse_axes(reading.axes) if movie else parse_axes(reading.axes).replace("T", "")
-        if len(axes) != len(shape):
-            raise InputError(f"--axes {reading.axes} does not fit its shape {shape}; give one letter for each axis")
+        given = _given(reading.axes, movie)
+        if reading.masks and "C" in given and len(given) == len(shape) + 1:
+            return axes or given.replace("C", "")  # the option is meant for their images
+        if len(given) != len(shape):
+            raise AxesNeeded(f"--axes {reading.axes} does not fit its shape {shape}; give one letter for each axis")
+        return given
     if axes is None:
         said = f", which it calls {stated}," if set(stated) <= set("TCZYX") else ""
-        raise InputError(f"the axes of its shape {shape}{said} are ambiguous; name them, as in {_hint(shape, movie)}")
-    count = Layout(axes, shape).length("C")
-    names = channel_names(stated, count, channels)
-    return Layout(axes, shape, chosen_channel(names, reading, is_colour="S" in stated))
+        raise AxesNeeded(f"the axes of its shape {shape}{said} are ambiguous; name them, as in {_hint(shape, movie)}")
+    return axes
+
+
+def _given(axes: str, movie: bool) -> str:
+    return parse_axes(axes) if movie else parse_axes(axes).replace("T", "")
+
+
+def _like_masks(stated: str, shape: tuple[int, ...], reading: Reading, movie: bool) -> str | None:
+    """The axes under which images match their masks, if the file does not say and just one order does."""
+    masks = reading.like
+    if masks is None or (set(stated) <= set("TCZYXS") and ("T" in stated or not movie)):
+        return None
+    space = masks.axes.upper()
+    orders = [space, f"C{space}", f"{space}C", "ZCYX"]
+    if movie:
+        orders += [*(f"T{order}" for order in orders), f"CT{space}"]
+
+    def fits(axes: str) -> bool:
+        return len(axes) == len(shape) and Layout(axes, shape).frame_shape == masks.shape
+
+    if reading.axes and fits(given := _given(reading.axes, movie)):
+        return given
+    frames = (masks.frames, len(masks.whole or masks.numbers)) if movie else (1,)
+    found = [axes for axes in orders if fits(axes) and Layout(axes, shape).frames in frames]
+    return found[0] if len(found) == 1 else None
 
 
 def channel_names(stated: str, count: int, names: Sequence[str]) -> tuple[str, ...]:
@@ -136,16 +169,18 @@ def channel_names(stated: str, count: int, names: Sequence[str]) -> tuple[str, .
     return tuple(names) if len(names) == count else ("",) * count
 
 
-def chosen_channel(names: Sequence[str], reading: Reading, is_colour: bool = False) -> int:
-    """The index of the channel to read, among those with these `names`."""
+def chosen_channel(names: Sequence[str], reading: Reading, stated: str = "") -> int:
+    """The index of the channel to read, among those with these `names`, of a file with the `stated` axes."""
     if len(names) == 1 and not reading.is_only_input:
         return 0
     if reading.channel is not None:
         return choose(reading.channel, names, "--channel")
     if len(names) == 1 or reading.every_channel:
         return 0
-    what = "is an RGB image" if is_colour else f"has {len(names)} channels"
-    remedy = f"choose with --channel from {listed(names)}, or rename the axes with --axes"
+    what = "is an RGB image" if "S" in stated else f"has {len(names)} channels"
+    # Programs save a volume of three or four slices as colours, unless they are told not to.
+    otherwise = "give --axes ZYX if they are slices" if stated == "SYX" else "rename the axes with --axes"
+    remedy = f"choose with --channel from {listed(names)}, or {otherwise}"
     if reading.masks:
         raise NotMasks(f"it {what}, but masks hold one label for each pixel; {remedy}")
     raise InputError(f"it {what}; {remedy}")
@@ -168,7 +203,12 @@ def _inferred(stated: str, shape: tuple[int, ...], reading: Reading, movie: bool
     """The axes, if the metadata and the shape leave no doubt."""
     axes = "".join(axis if axis in "TCZYX" else "?" for axis in stated.replace("S", "C"))
     if "X" not in axes:
-        axes = axes[:-2] + "YX"
+        has_lone_channel = len(shape) > 3 and shape[-1] == 1  # as ilastik and Keras save their arrays
+        axes = axes[:-3] + "YX?" if has_lone_channel else axes[:-2] + "YX"
+    if axes.endswith("YX?") and shape[-1] == 1 and "C" not in axes:
+        axes = axes[:-1] + "C"
+    if axes == "???YX" and shape[1:3] == (1, 1):
+        axes = "?C?YX"
     if "Y" not in axes:
         return None
     if unknown := axes.count("?"):
@@ -180,7 +220,7 @@ def _inferred(stated: str, shape: tuple[int, ...], reading: Reading, movie: bool
     if len(set(axes)) < len(axes) or (not movie and "T" in axes):
         return None
     # Many programs save a 2D movie as a z-stack or as channels.
-    no_channel_chosen = reading.channel is None and not reading.every_channel
+    no_channel_chosen = reading.channel is None and (reading.is_secondary or not reading.every_channel)
     if movie and "T" not in axes and ("Z" in axes or ("C" in stated and no_channel_chosen)):
         return None
     return axes

@@ -26,6 +26,10 @@ class SeriesNeeded(InputError):
         self.names = names
 
 
+class AxesNeeded(InputError):
+    """Neither the file nor the user has said which axis is which."""
+
+
 class NotMasks(InputError):
     """An input that should hold masks holds images."""
 

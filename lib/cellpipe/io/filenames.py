@@ -8,6 +8,8 @@ from typing import NamedTuple
 from cellpipe.base.errors import InputError
 from cellpipe.io.listing import natural, skeleton, stem
 
+FRAME_DIGITS = 4  # a number that is padded this far counts frames, whatever word stands before it
+
 _SCHEMES = [
     r"(?P<series>img)_(?P<frame>[0-9]{9})_(?P<channel>.*)_(?P<z>[0-9]{3})",  # Micro-Manager 1.4
     r"(?P<series>r[0-9]+c[0-9]+f[0-9]+)p(?P<z>[0-9]+)-(?P<channel>ch[0-9]+)sk(?P<frame>[0-9]+)fk1fl1",  # Harmony
@@ -15,9 +17,13 @@ _SCHEMES = [
 """Programs whose names cannot be told by the words in them."""
 _INCUCYTE = re.compile(r"(.*)_([0-9]{2})d([0-9]{2})h([0-9]{2})m(.*)")  # days, hours and minutes since the start
 
-_DYES = "dapi|hoechst|[cgry]fp|egfp|mcherry|fitc|tritc|cy[357]|bf|brightfield|dic|phase"
+_DYES = (
+    "dapi|hoechst|[cgry]fp|egfp|mcherry|fitc|tritc|cy[357]|bf|brightfield|dic|phase|red|green|blue"
+    "|(?<![0-9])[3-7][0-9][0-9]nm"
+)
 _CHANNEL = re.compile(
-    rf"(?<![a-z])(?:w[0-9](?P<name>[a-z][^_]*)(?=_)|(?:channel|ch|c|w)[0-9]+|(?:{_DYES})(?![a-z0-9]))", re.IGNORECASE
+    rf"(?<![a-z])(?:w[0-9](?P<name>[a-z][^_]*)(?=_)|(?:channel_?|ch_?|c|w)[0-9]+|(?:{_DYES})(?![a-z0-9]))",
+    re.IGNORECASE,
 )
 _SLICE = re.compile(r"(?<![a-z])(?:z|slice|plane)_?(?P<name>[0-9]+)", re.IGNORECASE)
 # Each of these matches the text before a number.
@@ -125,7 +131,13 @@ def names_a_series(name: str) -> bool:
     texts = skeleton(stem(name))[:-1]
     if not texts or any(map(_BEFORE_TIME.search, texts)):
         return False
-    return bool(_BEFORE_NO_TIME.search(texts[-1]) or _ENDS_AS_A_SERIES.search(stem(name)))
+    last_number = re.findall("[0-9]+", stem(name))[-1]
+    return _is_no_time(texts[-1], last_number) or bool(_ENDS_AS_A_SERIES.search(stem(name)))
+
+
+def _is_no_time(text_before: str, number: str) -> bool:
+    """Whether a number is that of a position or a channel. Fiji saves the frames of Pos0 as Pos00000 and so on."""
+    return bool(_BEFORE_NO_TIME.search(text_before)) and len(number) < FRAME_DIGITS
 
 
 def _parsed(stems: list[str], is_time_stated: bool) -> list[_Parts]:
@@ -166,7 +178,8 @@ def _only_number(stems: list[str], is_time_stated: bool) -> int | None:
     varying = _varying(stems)
     if not varying:
         return timed[-1] if timed else -1
-    if len(varying) > 1 or (_BEFORE_NO_TIME.search(texts[varying[0]]) and not is_time_stated):
+    number = re.findall("[0-9]+", stems[0])[varying[0]]
+    if len(varying) > 1 or (_is_no_time(texts[varying[0]], number) and not is_time_stated):
         return None
     if timed and _SLICE.search(f"{texts[varying[0]]}0"):
         return None

@@ -58,7 +58,12 @@ def _open(tree: Tree, reading: Reading, folder: Path | None, open_path: OpenPath
             listing.check_renamed(movie.frames(movie.channels[0]), set(frames), tree.names)
         return open_frames(tree, movie, reading)
 
-    return one_series([movie.name for movie in movies], open_series, reading)
+    try:
+        return one_series([movie.name for movie in movies], open_series, reading)
+    except SeriesNeeded as refusal:
+        if len(movies) == len(frames):
+            refusal.args = (f"{refusal}, or give --axes TYX if these single images are the frames of one movie",)
+        raise
 
 
 def _position_folders(folder: Path, tree: Tree) -> list[Path]:
@@ -119,15 +124,16 @@ def _holds_a_movie(path: Path, reading: Reading, is_alone: bool) -> bool:
             if not len(file.pages):
                 return False
             axes = file.series[0].axes
+            is_ome = file.is_ome
             if len(file.series) > 1 and file.series[1].shape == file.series[0].shape:
                 axes = "Q" + axes  # written page by page
     except ValueError:
         return False  # it is damaged, which is reported with its frame's number
     is_stack = len(axes.replace("S", "").replace("C", "")) > 2
     is_named_as_series = filenames.names_a_series(path.name)
-    if "T" in axes and is_named_as_series:
+    is_named_as_frame = re.search(r"(?<![a-z])(t|time|frame|mask|man_track|man_seg)_?[0-9]", path.name.lower())
+    if "T" in axes and (is_named_as_series or (is_ome and not is_named_as_frame)):
         return True
     if reading.axes and (not reading.is_secondary or (is_stack and "T" not in axes)):
         return "T" in reading.axes and len(reading.axes) == len(axes)
-    is_named_as_frame = re.search(r"(?<![a-z])(t|time|frame|mask|man_track|man_seg)_?[0-9]", path.name.lower())
     return "T" in axes or (is_stack and (is_named_as_series or (is_alone and not is_named_as_frame)))

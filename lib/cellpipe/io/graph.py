@@ -89,11 +89,7 @@ class Graph:
         """
         frame, step = self._frames_of(masks.grid)
         masks = masks.with_grid(self._calibrated(masks, frame, step, label))
-        if label is None:
-            position = self._in_plane(masks.grid) / (self._pixel_size(masks.grid) if self.physical else 1)
-            found = _at(masks.objects, frame, position)
-        else:
-            found = masks.labelled(frame, label)
+        found = self._by_position(masks, frame) if label is None else masks.labelled(frame, label)
         order = np.argsort(found)
         if len(twice := order[~heads(found[order]) & (found[order] >= 0)]):
             raise InputError(
@@ -109,6 +105,17 @@ class Graph:
             first_label = masks.labels[lineage.tracks.first][lineage.tracks.index]
             lineage = Lineage.from_labels(lineage.parent, masks.objects.frame, first_label, **lineage.columns)
         return replace(masks, lineage=lineage, given_labels=None)
+
+    def _by_position(self, masks: Sequence, frame: np.ndarray) -> np.ndarray:
+        """Each node's mask, or -1. Positions without a unit are pixels, unless only another scale fits the masks."""
+        position = self._in_plane(masks.grid)
+        if self.physical:
+            return _at(masks.objects, frame, position / self._pixel_size(masks.grid))
+        found = _at(masks.objects, frame, position)
+        if (found < 0).any() or len(distinct(found)) < len(found):
+            sides = self._sides_that_fit(masks, frame, None)
+            return _at(masks.objects, frame, position / sides) if sides else found
+        return found
 
     # Time and size
 
@@ -163,7 +170,7 @@ class Graph:
         )
 
     def _sides_that_fit(self, masks: Sequence, frame: np.ndarray, label: np.ndarray | None) -> tuple[float, ...]:
-        """The pixel size that puts the nodes on the masks' centroids, if the ratio of their means or 1 does."""
+        """The pixel size that puts the nodes on the centroids, if the ratio of their means or the masks' own does."""
         objects = masks.objects
         position = self._in_plane(masks.grid)
         centroid = objects.centroid
@@ -172,7 +179,7 @@ class Graph:
         if not len(centroid) or not ((centroid.mean(axis=0) > 0) & (position.mean(axis=0) > 0)).all():
             return ()
         finder = Finder(objects.centroid, objects.frame)
-        for sides in (position.mean(axis=0) / centroid.mean(axis=0), np.ones(masks.grid.ndim)):
+        for sides in (position.mean(axis=0) / centroid.mean(axis=0), np.array(masks.grid.spacing)):
             distance = finder.nearest(position / sides, frame, 1)[1][:, 0]
             if np.mean(distance < NEAR_CENTROID) >= MOST_NODES:
                 return tuple(map(significant, sides))

@@ -38,7 +38,9 @@ def _open_geff(path: Path, reading: Reading, read_masks: ReadMasks) -> Source:
             from cellpipe.io import geff_reader
 
             usual_labels = geff.labels_beside(path)
-            sequence = geff_reader.read(path, reading, read_masks, usual_labels if usual_labels.is_dir() else None)
+            # Masks beside our points are left from an earlier output of that name.
+            has_labels = usual_labels.is_dir() and not store.is_ours(tree, store.GRAPH_OF_POINTS)
+            sequence = geff_reader.read(path, reading, read_masks, usual_labels if has_labels else None)
             return Loaded.of(str(path), sequence)
     return stored.open_store(beside, reading, read_masks)
 

@@ -1,6 +1,7 @@
 """The images that go with masks: their series, their frames and their units."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cellpipe.base.errors import InputError
-from cellpipe.io.faults import SeriesNeeded
+from cellpipe.io.faults import AxesNeeded, SeriesNeeded
 from cellpipe.io.readers import open_source
 from cellpipe.io.reading import Reading
 from cellpipe.io.source import Source
@@ -16,10 +17,8 @@ from cellpipe.model import Grid, Sequence
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Unchosen(Source):
-    """A file of several series, which waits for the masks to say which one is theirs."""
-
-    open_series: Callable[[str | None], Source]
+class _Waiting(Source):
+    """Images that wait for their masks to say which series is theirs, or which axis is which."""
 
 
 def open_images(images: Any, reading: Reading = Reading(), *, every_channel: bool = False) -> Source:  # noqa: B008
@@ -35,22 +34,33 @@ def open_images(images: Any, reading: Reading = Reading(), *, every_channel: boo
     reading = replace(reading.secondary, masks=False, every_channel=every_channel)
 
     @cache
-    def open_series(series: int | str | None) -> Source:
-        return open_source(images, replace(reading, series=series))
+    def reopen(series: str | None, like: Grid | None) -> Source:
+        chosen = series if reading.series is None else reading.series
+        return open_source(images, replace(reading, series=chosen, like=like))
 
     try:
-        return open_series(reading.series)
-    except SeriesNeeded as refusal:
-        # Without masks that name a series, reading a frame repeats the refusal.
+        return replace(reopen(None, None), reopen=reopen)
+    except (SeriesNeeded, AxesNeeded) as refusal:
+        # Without masks that settle it, reading a frame repeats the refusal.
+        names = refusal.names if isinstance(refusal, SeriesNeeded) else ("",)
         grid = Grid((1, 1), range(1))
-        return _Unchosen(
-            str(images), grid, lambda t: open_series(None).slabs(t), series=refusal.names, open_series=open_series
-        )
+        return _Waiting(str(images), grid, lambda t: reopen(None, None).slabs(t), series=names, reopen=reopen)
 
 
 def chosen_series(images: Source, series: str | None) -> Source:
     """The images, of this `series` if their file has several and --series chose none. Without either, it refuses."""
-    return images.open_series(series) if isinstance(images, _Unchosen) else images
+    return images.reopen(series, None) if images.reopen and isinstance(images, _Waiting) else images
+
+
+def _opened_for(images: Source, grid: Grid) -> Source:
+    """The images of the masks' series. Where their axes are unclear or do not fit, the masks' shape tells them."""
+    if images.reopen is None:
+        return images
+    with suppress(AxesNeeded):
+        source = chosen_series(images, grid.series)
+        if source.grid.shape == grid.shape:
+            return source
+    return images.reopen(grid.series if isinstance(images, _Waiting) else None, grid)
 
 
 def images_for(images: Source, grid: Grid) -> Source:
@@ -58,7 +68,7 @@ def images_for(images: Source, grid: Grid) -> Source:
 
     The result's grid is `grid`, with the spacing, the interval and the series of the images where it has none.
     """
-    images = chosen_series(images, grid.series)
+    images = _opened_for(images, grid)
     place = _places(grid, images)
     slabs = images.slabs
     stack = images.channel_stack
@@ -66,6 +76,7 @@ def images_for(images: Source, grid: Grid) -> Source:
         images,
         grid=_completed(grid, images.grid, place),
         reading=replace(images.reading, first_image=None),
+        reopen=None,
         slabs=lambda t: slabs(place[t]),
         channel_stack=None if stack is None else lambda t: stack(place[t]),
     )
@@ -77,11 +88,20 @@ def frames_for(images: Source, grid: Grid) -> Callable[[int], np.ndarray]:
 
 
 def calibrated(masks: Sequence, images: Source | None) -> Sequence:
-    """The masks, with the spacing, the interval and the series of their images where they have none of their own."""
+    """The masks, with the spacing, the interval and the series of their images where they have none of their own.
+
+    Masks without frame numbers take those that --first-image gives them, so that later commands pair them alike.
+    """
     if images is None or masks.is_points:
         return masks
-    grid = images_for(images, masks.grid).grid
-    return masks if grid == masks.grid else masks.with_grid(grid)
+    images = _opened_for(images, masks.grid)
+    place = _places(masks.grid, images)
+    grid = _completed(masks.grid, images.grid, place)
+    if images.reading.first_image is not None and not grid.is_numbered:
+        grid = replace(grid, numbers=images.grid.numbers[place[0] : place[-1] + 1], digits=images.grid.digits)
+        masks = masks.with_grid(grid)
+        grid = replace(grid, whole=images.grid.numbers)
+    return masks.with_grid(grid)
 
 
 def _places(grid: Grid, images: Source) -> list[int]:
@@ -111,7 +131,7 @@ def _places(grid: Grid, images: Source) -> list[int]:
         )
     for number in numbers:
         if number not in own.numbers:
-            remedy = "check the path" if first is None else "check --first-image"
+            remedy = "check the path, or pair them with --first-image" if first is None else "check --first-image"
             raise InputError(f"{images.name} lacks frame {number}: it has {own.span}, not {grid.span}; {remedy}")
     return [own.numbers.index(number) for number in numbers]
 

@@ -1,6 +1,7 @@
 """What an output must not replace: a command's inputs, what they link to, and those of the commands that feed it."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +10,8 @@ from pathlib import Path
 STANDARD_INPUT = "-"
 LINK_DEPTH = 2  # folders below an input in which links are followed, as in 01_GT/TRA/man_track000.tif
 FOLDERS_ABOVE = 2  # an input, such as STORE/0, is lost with the folders that it lies in
+ZARR_ROOTS = ("zarr.json", ".zgroup", ".zarray")
+_READ_IN_A_FOLDER = re.compile(r".*\.tiff?|(res|man)_track\.txt|TRA|SEG|Pos[0-9]+|.*_(ERR_SEG|GT|ST)", re.IGNORECASE)
 _LABELS_BESIDE = {".xml": ".labels.tif", ".geff": ".labels.zarr"}
 
 upstream: set[str] = set()
@@ -22,7 +25,15 @@ def is_input(place: Path, inputs: Iterable[str]) -> bool:
         return True
     named = list(_named(inputs))
     linked = [target for path in named for target in _link_targets(path, LINK_DEPTH)]
-    return any(path.is_relative_to(place) or place.is_relative_to(path) for path in named + linked)
+    return any(path.is_relative_to(place) or _is_part_of(path, place) for path in named + linked)
+
+
+def _is_part_of(folder: Path, place: Path) -> bool:
+    """Whether reading a folder may read a place. A result that only lies among a movie's frames is no part of it."""
+    if not place.is_relative_to(folder):
+        return False
+    is_zarr = any((folder / root).exists() for root in ZARR_ROOTS)
+    return is_zarr or _READ_IN_A_FOLDER.fullmatch(place.name) is not None
 
 
 def fingerprints(inputs: Iterable[str]) -> list[str]:

@@ -142,7 +142,8 @@ def check_renamed(frames: dict[int, str], used: set[str], names: list[str]) -> N
         if not digits or int(digits) in frames or not numbers[0] - step <= int(digits) <= numbers[-1] + step:
             continue
         is_padded_alike = digits.startswith("0") and len(digits) > 1 and len(digits) in map(len, own_digits)
-        if (own_words and own_words <= _words(name)) or (is_padded_alike and kind in alone):
+        is_number_first = not own_words and name.startswith(digits)
+        if (own_words and own_words <= _words(name)) or ((is_padded_alike or is_number_first) and kind in alone):
             raise InputError(
                 f"{name} looks like frame {int(digits)}, but is not named like {example}; "
                 "rename it, or leave it out with --pattern"

@@ -108,8 +108,11 @@ def _settled(sample: list[tuple[int, Runs]], every_frame: Callable[[], Frames], 
 
 
 def _unclear(fault: str, values: tuple[int, ...]) -> InputError:
+    examples = f"--foreground {values[0]}"
+    if len(values) > 1:
+        examples += f" or --foreground {values[0]},{values[1]}"
     return InputError(
-        f"{fault}; name the cells' value, as in --foreground {values[0]}, to make each connected piece a cell, "
+        f"{fault}; name the values of the cells, as in {examples}, to make each connected piece a cell, "
         f"or give --foreground {LABELS} if each value is one cell"
     )
 

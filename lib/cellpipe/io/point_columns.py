@@ -8,10 +8,11 @@ from cellpipe.base.errors import InputError
 from cellpipe.io import units
 
 # Names are compared in small letters and digits alone, without their unit. Earlier patterns are preferred.
-FRAME_NAMES = ("frame", "framenumber", "frameindex", "frameid", "timepoint", "imagenumber")
+IMAGE_NUMBER = "imagenumber"  # CellProfiler's; it counts on from one movie to the next
+FRAME_NAMES = ("frame", "framenumber", "frameindex", "frameid", "timepoint", IMAGE_NUMBER)
 TIME_NAMES = (*FRAME_NAMES, "t", "time", "slice", "positiont")
 _AFFIX = "(?:position|pos|centroid|cent(?:er|re)|location(?:center)?|areashapecenter|coord(?:inate)?|axis)?"
-_AXIS_PATTERNS = ("{}", "locationcenter{}", f"{_AFFIX}{{}}{_AFFIX}", "{}m")
+_AXIS_PATTERNS = ("{}", "locationcenter{}", f"{_AFFIX}{{}}{_AFFIX}", "{}m", ".+locationcenter{}")
 _UNIT = re.compile(r"\((.*)\)|\[(.*)\]|[ _](px|pix|pixels?|scaled|[nuµμm\ufffd]m|microns?|ms|s|sec|min|h)$")
 
 

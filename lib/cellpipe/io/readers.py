@@ -22,6 +22,7 @@ from cellpipe.io.tree import Tree
 from cellpipe.model import Sequence
 
 TABLES_AND_MODELS = (".csv", ".tsv", ".txt", ".xml")
+WORKBOOKS = (".xls", ".xlsx", ".ods")
 TARS = ("", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 
 
@@ -79,6 +80,8 @@ def _open_path(path: Path, reading: Reading) -> Source:
         from cellpipe.io.archive import open_zip
 
         return _open_tree(open_zip(path), None, reading)
+    if suffix in WORKBOOKS:
+        raise InputError(f"{path}: {suffix} files are not read; save the table as CSV")
     if path.is_file() and suffix not in TARS and not tarfile.is_tarfile(path):
         known = ", ".join(each.name for each in formats.FORMATS)
         raise InputError(

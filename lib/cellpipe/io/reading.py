@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 
 from cellpipe.base.errors import InputError
+from cellpipe.model import Grid
 
 LABELS: Final = "labels"
 NAMES_LISTED = 12  # in a message; a plate may have hundreds of series
@@ -48,6 +49,8 @@ class Reading:
         Whether the caller reads all channels, so that none has to be chosen.
     is_secondary
         Whether the input only goes with the main one. It then uses an option only where it would be unclear without.
+    like
+        The grid of the masks that these images go with. It settles the axes that the images leave unclear.
     """
 
     axes: str | None = None
@@ -68,6 +71,7 @@ class Reading:
     masks: bool = True
     every_channel: bool = False
     is_secondary: bool = False
+    like: Grid | None = None
 
     @property
     def secondary(self) -> "Reading":
@@ -89,6 +93,9 @@ def choose(wanted: int | str, names: Sequence[str], option: str) -> int:
     text = str(wanted)
     if text.isdecimal() and int(text) < len(names):
         return int(text)
+    if text.isdecimal() and any(name.isdecimal() and int(name) < len(names) for name in names):
+        # Or else 1, 2 and 3 would choose the second, the third, and the third again.
+        raise InputError(f"{option} counts from 0, so {text} is too high; choose from {listed(names)}")
     exact = [index for index, name in enumerate(names) if name == text]
     matches = exact or [index for index, name in enumerate(names) if name.casefold() == text.casefold()]
     if len(matches) == 1 and text:

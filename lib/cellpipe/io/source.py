@@ -48,6 +48,8 @@ class Source:
         Adds to the tracked sequence what its file holds beyond the table of tracks.
     reading
         The options that it was opened with.
+    reopen
+        Of images that go with masks: opens them anew, for the series and the grid of those masks.
     """
 
     name: str
@@ -65,6 +67,7 @@ class Source:
     series: tuple[str, ...] = ("",)
     finish: Callable[[Sequence], Sequence] | None = None
     reading: Reading = field(default_factory=Reading)
+    reopen: "Callable[[str | None, Grid | None], Source] | None" = None
 
     @property
     def is_points(self) -> bool:

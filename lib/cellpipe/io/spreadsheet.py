@@ -31,7 +31,7 @@ def read(path: Path, reading: Reading, read_masks: ReadMasks) -> Sequence:
     sheet.check_commas(chosen[axis].index for axis in axes)
     time = sheet.numbers(chosen["frame"].index, "frame")
     position = np.stack([sheet.numbers(chosen[axis].index, axis) for axis in axes], axis=1)
-    point_rows.check_no_total(sheet, position)
+    point_rows.check_no_total(sheet, time, position)
     graph = Graph(np.arange(len(sheet)), time, position, None, row=np.flatnonzero(keep) + 1)
     graph = _with_links(replace(graph, optional_links=reading.relinks), sheet, others)
     graph = _with_time(graph, sheet, chosen["frame"], others)

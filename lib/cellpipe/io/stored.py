@@ -32,6 +32,7 @@ class Tables:
         self.record = root[store.STORE]
         self.grid = provenance.recorded_grid(self.record)
         self.graph = "" if "geff" in root else store.GEFF  # the first release's NAME.geff had its graph at the root
+        # A graph without nodes has no chunk, and so nothing in the manifest.
         had_nodes = any(name.startswith(f"{self.graph}nodes") for name in self.files.checksums)
         self.has_graph = self.record["tracked"] or had_nodes
 
@@ -42,8 +43,9 @@ class Tables:
             return self.files.get(f"{self.graph}.zattrs") is None
         if self.graph and metadata != zarr_members.as_json(json.loads(metadata)):
             return False
+        nodes = self.files.document(f"{self.graph}nodes/ids/{METADATA}")["shape"][0]
         links = self.files.document(f"{self.graph}edges/ids/{METADATA}")["shape"][0]
-        return self.record["tracked"] or (self.has_graph and links == 0)
+        return self.record["tracked"] or nodes == 0 or (self.has_graph and links == 0)
 
     def column_names(self) -> list[str]:
         return [name for name in self._properties("node") if name not in store.PLACE]

@@ -12,11 +12,11 @@ from typing import BinaryIO
 from cellpipe.base.errors import InputError
 from cellpipe.io import ctc, inputs, listing
 from cellpipe.io.atomic import starts
+from cellpipe.io.inputs import ZARR_ROOTS as ZARR_ROOTS
 from cellpipe.io.tree import Members, Tree
 from cellpipe.io.zarr_members import MANIFEST
 from cellpipe.model.scratch_file import ScratchFile
 
-ZARR_ROOTS = ("zarr.json", ".zgroup", ".zarray")
 BYTES_IN_MEMORY = 1 << 27  # of a stream; the rest goes to scratch space
 _BLOCK = 1 << 16
 _INPUTS = "cellpipe inputs:"  # begins the archive's comment, which other tar programs pass over

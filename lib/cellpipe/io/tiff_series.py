@@ -128,11 +128,13 @@ def _is_written_in_a_loop(movies: list[tifffile.TiffPageSeries], reading: Readin
     axes = reading.axes or ""
     if axes.startswith("T") and len(axes) == first.ndim + 1:
         return True
-    if first.axes == "YX":
-        names = tuple(movie.name for movie in movies)
-        remedy = f"choose with --series from {listed(names)}, or give --axes TYX if they are the frames of one movie"
-        raise SeriesNeeded(f"it holds {len(names)} single images; {remedy}", names)
-    return False
+    if first.axes != "YX" and (first.kind == "ome" or first.ndim > 4):
+        return False
+    names = tuple(movie.name for movie in movies)
+    what = "single images" if is_flat else f"series of shape {first.shape}"
+    option = {2: "TYX", 3: "TZYX or TCYX", 4: "TCZYX or TZCYX"}[first.ndim]
+    remedy = f"choose with --series from {listed(names)}, or give --axes {option} if they are the frames of one movie"
+    raise SeriesNeeded(f"it holds {len(names)} {what}; {remedy}", names)
 
 
 def _joined(file: tifffile.TiffFile, movies: list[tifffile.TiffPageSeries]) -> Callable[[], Recording]:

@@ -8,6 +8,8 @@ from cellpipe.base.errors import InputError
 from cellpipe.base.groups import distinct
 
 JITTER = 0.25  # frames; a time stamp may be this far from a whole number of steps
+STRAY = 0.35  # frames; likewise the step between two stamps, which may both be off, or rounded as 0, 3, 7, 10 are
+LATE = 0.6  # of the usual step: a longer one is a single step too
 PAUSE = 4.5  # frames; a hole that is longer may have any length
 SAME_STEP = 1.5  # steps up to this many times the shortest are single ones
 SPARSEST_TIMES = 3  # frames from one time to the next, in the median; past it the times are of another kind
@@ -44,17 +46,18 @@ def timing(time: np.ndarray, counts_frames: bool = True) -> Timing:
     gaps = np.diff(times)
     numbered = _as_numbers(time, times)
     # Frame numbers without two in a row are unlikely, and the more so the wider their closest two are apart.
-    unlikely_gap = 3 if counts_frames else 2
+    unlikely_gap = 3 if counts_frames and numbered and numbered.step == 1 else 2
     if numbered and (not len(gaps) or gaps.min() < unlikely_gap * numbered.step):
         return numbered
     if stamped := _as_stamps(time, times):
         return stamped
     if numbered and counts_frames:
         return numbered
-    closest = int(np.argmin(gaps))
+    steps = gaps / _lower_median(gaps)
+    oddest = int(np.argmax(np.abs(steps - np.maximum(np.rint(steps), 1))))
     raise InputError(
-        f"its times are not evenly spaced: most are {np.median(gaps):g} apart, but {times[closest + 1]:g} follows "
-        f"{times[closest]:g}; give each point a frame number"
+        f"its times are not evenly spaced: most are {_lower_median(gaps):g} apart, but {times[oddest + 1]:g} follows "
+        f"{times[oddest]:g}; give each point a frame number"
     )
 
 
@@ -73,10 +76,13 @@ def _as_stamps(time: np.ndarray, times: np.ndarray) -> Timing | None:
     if len(times) == 1:
         return Timing(np.zeros(len(time), int), range(1), np.nan)
     gaps = np.diff(times)
-    steps = gaps / np.median(gaps[gaps <= SAME_STEP * gaps.min()])
+    usual = _lower_median(gaps)
+    # A frame that came late shortens the step after it, which is no shorter interval.
+    shortest = usual if gaps.min() > LATE * usual else gaps.min()
+    steps = gaps / np.median(gaps[gaps <= SAME_STEP * shortest])
     whole_steps = np.rint(steps)
     regular = steps < PAUSE
-    if (np.abs(steps - whole_steps)[regular] > JITTER).any():
+    if (np.abs(steps - whole_steps)[regular] > STRAY).any():
         return None
     if _lower_median(whole_steps) > SPARSEST_TIMES or steps.sum() >= LARGEST_NUMBER:
         return None
