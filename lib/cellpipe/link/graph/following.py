@@ -78,10 +78,10 @@ class Follower:
                     followed[index] = (t, found)
                 elif abs(t - seen) > MISSES:
                     del followed[index]
+            absorbed = {scrap for find in self.by_frame[t] for scrap in find.scraps.tolist()}
             # Of several pieces of one cell, the largest gets to go on.
-            for index in new[np.argsort(-objects.area[new], kind="stable")].tolist():
-                absorbed = any(index in find.scraps for find in self.by_frame[t])
-                first = None if absorbed else sighting(image, taken, pixels_of(objects, index), self.appearance)
+            for index in sorted(set(new.tolist()) - absorbed, key=lambda index: (-objects.area[index], index)):
+                first = sighting(image, taken, pixels_of(objects, index), self.appearance)
                 if first:
                     followed[index] = (t, first)
 
