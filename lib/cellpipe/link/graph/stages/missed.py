@@ -48,9 +48,10 @@ def _unless_removed(state: State, finds: list["Find"], typical_height: float) ->
 
     Those are plain to see, and yet have no mask for long, in a movie whose segmenter hardly ever loses such a cell.
     """
-    _, chase = np.unique([find.way * (find.origin + 1) for find in finds], return_inverse=True)
+    _, series = np.unique([find.way * (find.origin + 1) for find in finds], return_inverse=True)
     plain = np.array([find.height > PLAIN * typical_height for find in finds])
-    suspect = np.bincount(chase, plain)[chase] > LONG
+    vouched_for = np.isin([find.origin for find in finds], state.constraints.kept)
+    suspect = (np.bincount(series, plain)[series] > LONG) & ~vouched_for
     if state.statistics.settle("plain_cells_lost", suspect.sum() / len(state.objects)) > RARE:
         return finds
     return [find for find, removed in zip(finds, suspect) if not removed]
