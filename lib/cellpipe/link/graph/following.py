@@ -65,6 +65,7 @@ class Follower:
         Only frames with something to look for are read, one at a time.
         """
         objects = self.state.objects
+        loose = loose[~self._is_leaving(loose)]
         followed: dict[int, tuple[int, Sighting]] = {}  # by loose object: when and where it was last seen
         for t in range(objects.grid.frames)[::way]:
             new = loose[slice(*np.searchsorted(loose, objects.bounds[t : t + 2]))]
@@ -115,6 +116,13 @@ class Follower:
         widest = int(WIDEST_MARGIN * min(objects.grid.shape[-2:]))
         settle = self.state.statistics.settle
         return np.array([settle("near_margin", _cleared(near, widest)), settle("far_margin", _cleared(far, widest))])
+
+    def _is_leaving(self, ids: np.ndarray) -> np.ndarray:
+        """Mark the objects that reach less than a radius into the field. They are on their way out of it, or in."""
+        objects = self.state.objects
+        low, high = objects.box
+        _, far = _depths(low[ids], high[ids], objects.grid.shape)
+        return far < self.margins[1] + self.appearance.radius
 
     def _is_plausible(self, found: Sighting, t: int) -> bool:
         """Whether it has a cell's size, is mostly new, and lies where this movie has masks."""

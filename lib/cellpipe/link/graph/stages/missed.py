@@ -50,7 +50,7 @@ def _unless_removed(state: State, finds: list["Find"], typical_height: float) ->
     """
     _, series = np.unique([find.way * (find.origin + 1) for find in finds], return_inverse=True)
     plain = np.array([find.height > PLAIN * typical_height for find in finds])
-    vouched_for = np.isin([find.origin for find in finds], state.constraints.kept)
+    vouched_for = np.isin([find.origin for find in finds], state.constraints.named)
     suspect = (np.bincount(series, plain)[series] > LONG) & ~vouched_for
     if state.statistics.settle("plain_cells_lost", suspect.sum() / len(state.objects)) > RARE:
         return finds
