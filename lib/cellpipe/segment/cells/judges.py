@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellpipe.segment.cells.predict import chance_of
 from cellpipe.segment.cells.regions import Features
 
 
@@ -24,8 +25,7 @@ class Judge(NamedTuple):
         """The chance for each row."""
         table = np.column_stack([features[name] for name in self.weights])
         hidden = np.tanh(table @ np.array(list(self.weights.values())) + self.biases)
-        log_odds = hidden @ self.output[:-1] + self.output[-1]
-        return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+        return chance_of(hidden @ self.output[:-1] + self.output[-1])
 
 
 @cache

@@ -18,7 +18,7 @@ from cellpipe.segment.cells.frames import QUIET, Scale, noise_of, scaled, steadi
 from cellpipe.segment.cells.maps import USUAL_DIAMETER, Levels
 from cellpipe.segment.cells.masks import LIKELY, cells_of
 from cellpipe.segment.cells.model import Network
-from cellpipe.segment.cells.predict import predict
+from cellpipe.segment.cells.predict import predict, with_second_look
 
 Image = Callable[[int], np.ndarray]
 BEYOND_DOUBT = 0.98  # the chance that a mask needs in a movie whose sampled frames showed no cell
@@ -83,7 +83,7 @@ class CellSegmenter:
         planes = scaled(job.frame, scale)
         if job.neighbours:
             planes = steadied(planes, (scaled(frame, scale) for frame in job.neighbours))
-        maps = predict(self.network, planes, scale.slice_step, threads=self.threads)
+        maps = predict(with_second_look(self.network), planes, scale.slice_step, threads=self.threads)
         cells = cells_of(maps, scale.diameter * scale.zoom)
         labels = cells.painted((1, *self.grid.shape)[-3:])
         objects, label = Objects.from_runs(replace(self.grid, numbers=range(1)), encode(labels))

@@ -10,6 +10,8 @@ from cellpipe.segment.cells.model import Network
 from cellpipe.segment.tiles import Tile, rounded_up, tiles
 
 TILE_PIXELS = 1 << 20  # the network needs about 200 bytes for each
+UNSURE = 0.16  # the maps' variance for each pixel of foreground; clear nuclei have about 0.1, at their outlines
+BARE = 0.005  # a share of foreground too small to be worth a second look
 TILE_MARGIN = 64  # pixels, half a training crop
 
 
@@ -43,5 +45,29 @@ def predict(
         pass
     maps = Maps(*raw[:, :, :height, :width])
     for log_odds in (maps.foreground, maps.border):
-        log_odds[:] = 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+        log_odds[:] = chance_of(log_odds)
     return maps
+
+
+def chance_of(log_odds: np.ndarray) -> np.ndarray:
+    """The logistic function, in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+def with_second_look(network: Network) -> Network:
+    """A network that, where it is unsure, looks at the image's mirror image too, and gives the mean of both."""
+
+    def mirrored(images: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(images[:, ::-1, ::-1].swapaxes(1, 2))
+
+    def careful(channels: np.ndarray) -> np.ndarray:
+        raw = network(channels)
+        sampled = Maps(*raw[:, ::4, ::4])
+        foreground = chance_of(sampled.foreground)
+        border = chance_of(sampled.border)
+        doubt = np.sum(foreground * (1 - foreground) + 2 * border * (1 - border))
+        if doubt < UNSURE * (foreground.sum() + BARE * foreground.size):
+            return raw
+        return (raw + mirrored(network(mirrored(channels)))) / 2
+
+    return careful

@@ -16,12 +16,13 @@ SHEET_SWELLING = 1.45  # cells of a sheet grow by this until they meet
 
 
 class Limb(NamedTuple):
-    """A process that tapers away from the cell's centre. Lengths are in pixels."""
+    """A process that tapers away from the cell's centre, and may `flare` out again. Lengths are in pixels."""
 
     angle: float
     length: float
     root: float
     tip: float
+    flare: float
 
 
 class Body(NamedTuple):
@@ -34,7 +35,7 @@ class Body(NamedTuple):
 
     @property
     def reach(self) -> float:
-        return max([self.shape.long, *(limb.length for limb in self.limbs)])
+        return max([self.shape.long, *(limb.length + limb.flare for limb in self.limbs)])
 
     def depth(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         """About how many pixels inside the outline each place lies; negative outside."""
@@ -46,7 +47,7 @@ class Body(NamedTuple):
         for limb in self.limbs:
             out, aside = shape._replace(angle=limb.angle).axes(y, x)
             share = np.clip(out / limb.length, 0, 1)
-            width = limb.tip + (limb.root - limb.tip) * (1 - share) ** 2
+            width = limb.tip + (limb.root - limb.tip) * (1 - share) ** 2 + limb.flare * share**4
             depth = np.maximum(depth, width - np.sqrt((out - share * limb.length) ** 2 + aside**2))
         return depth
 
@@ -84,7 +85,8 @@ def _limbs(dice: Dice, cell: Ellipse, form: Form, lanky: float) -> tuple[Limb, .
             length *= dice.between(1.2, 2)
         fan = form == "spread" and dice.chance(0.25)
         tip = cell.short * dice.between(0.25, 0.6) if fan else max(cell.short * dice.between(0.04, 0.25), 0.8)
-        limbs.append(Limb(angle, length, cell.short * dice.between(0.6, 1.15), tip))
+        flare = cell.short * dice.sometimes(0.3 if form == "spread" else 0, 0.15, 0.7)
+        limbs.append(Limb(angle, length, cell.short * dice.between(0.6, 1.15), tip, flare))
     return tuple(limbs)
 
 

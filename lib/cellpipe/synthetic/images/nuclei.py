@@ -15,13 +15,18 @@ LAYER_DISTANCE = 1.9  # between layers of nuclei in a volume, in their half-heig
 
 
 class Nucleus(NamedTuple):
-    """`gain` is its brightness, `mottle` how much more uneven it is than others, and `z` is in its half-heights."""
+    """`gain` is its brightness, `mottle` how much more uneven it is than others, and `z` is in its half-heights.
+
+    Where some of the label is free, it fills a dividing nucleus, around `plates` of chromosomes. These lie across the
+    long axis, at so many half-lengths from the middle.
+    """
 
     shape: Ellipse
     gain: float
     mottle: float = 1.0
     z: float = 0.0
     dying: bool = False
+    plates: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,7 @@ def _in_their_phases(dice: Dice, cells: list[Ellipse]) -> Iterator[Nucleus]:
     """Most nuclei rest. Some condense, line up as a plate, part into two, or die."""
     unlike = dice.factor(0.08, 0.9)
     busy = dice.sometimes(0.6, 0.04, 0.35)
+    free_label = dice.chance(0.35)
     for cell in cells:
         gain = float(np.exp(unlike * np.clip(dice.rng.standard_normal(), -2.8, 2.2)))
         radius = (cell.long * cell.short) ** 0.5
@@ -84,7 +90,12 @@ def _in_their_phases(dice: Dice, cells: list[Ellipse]) -> Iterator[Nucleus]:
             continue
         condensed = gain * dice.factor(1, 3)
         phase = dice.pick({"prophase": 1, "metaphase": 1.5, "anaphase": 1.5, "telophase": 1.5, "dying": 1})
-        if phase == "prophase":
+        if free_label and phase in ("metaphase", "anaphase"):
+            stretch = dice.between(1, 1.15) if phase == "metaphase" else dice.between(1.1, 1.45)
+            apart = dice.between(0.35, 0.65)
+            plates = (dice.between(-0.2, 0.2),) if phase == "metaphase" else (-apart, apart)
+            yield Nucleus(cell._replace(long=radius * stretch, short=radius / stretch), gain, plates=plates)
+        elif phase == "prophase":
             yield Nucleus(cell, gain * dice.factor(1, 1.6), mottle=2.5)
         elif phase == "metaphase":
             plate = cell._replace(long=radius * dice.between(0.75, 1.15), short=radius * dice.between(0.25, 0.6))
@@ -135,6 +146,17 @@ def _reach(dice: Dice, nucleus: Nucleus, stain: Stain, y: np.ndarray, x: np.ndar
     return reach, dice.between(-1, 1) * along + dice.between(-1, 1) * across
 
 
+def _chromosomes(
+    dice: Dice, nucleus: Nucleus, stain: Stain, y: np.ndarray, x: np.ndarray, window: tuple[slice, slice]
+) -> np.ndarray:
+    """The light of a nucleus's plates, with peaks of about 1; smooth, or in beads."""
+    along, across = nucleus.shape.axes(y[window], x[window])
+    width = dice.between(0.15, 0.35)
+    plates = sum(np.exp(-(((along / nucleus.shape.long - place) / width) ** 2)) for place in nucleus.plates)
+    beads = np.exp(dice.between(0, 1) * stain.blebs[window])
+    return plates * np.exp(-((across / nucleus.shape.short / 0.65) ** 4)) * beads
+
+
 def nuclei(dice: Dice, side: int, diameter: float, volume: bool = False) -> Picture:
     """A square of nuclei about `diameter` pixels across; for a `volume`, with the planes above and below."""
     stain = Stain.drawn(dice, side, diameter)
@@ -161,6 +183,8 @@ def nuclei(dice: Dice, side: int, diameter: float, volume: bool = False) -> Pict
         texture = stain.blebs[window] if nucleus.dying else nucleus.mottle * stain.texture[window]
         own = nucleus.gain * np.exp(texture.clip(-3, 1.8) + stain.lopsided * slope.clip(-1, 1))
         own *= step((1 - reach) * radius) * thickness**stain.dome
+        if nucleus.plates:
+            own *= 1 + dice.factor(0.7, 3.5) * _chromosomes(dice, nucleus, stain, y, x, window)
         own *= 1 + stain.rim * np.exp(-(((0.93 - reach) * 7) ** 2))
         centrality[label] = max(1 - nucleus.z**2, 0) ** 0.5
         depth = (centrality[label] - reach) * radius + OUTLINE_MARGIN if centrality[label] > 0 else -9 - reach
