@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from cellpipe_tools.entry import _parser
 
 import cellpipe
@@ -206,3 +207,56 @@ def test_a_last_row_of_means_is_refused():
     rows = [(t, y, x + t) for t in range(FRAMES) for y, x in CENTRES]
     with pytest.raises(InputError, match="line 20 holds the means"):
         cellpipe.read(table("frame,y,x", [*rows, np.mean(rows, axis=0)]))
+
+
+def test_a_few_outlined_frames_are_scored():
+    stack("masks.tif", discs())
+    Path("outlined").mkdir()
+    for t in (1, 4):
+        stack(f"outlined/mask{t}.tif", discs()[t])
+    assert cellpipe.evaluate("masks.tif", "outlined", ["SEG"]) == {"SEG": 1}
+
+
+def test_a_part_is_not_paired_with_images_that_count_from_one():
+    cellpipe.write(cellpipe.filter_tracks(discs(), frames=(2, 4)), "part")
+    Path("images").mkdir()
+    for t, frame in enumerate(images(1)[:, 0], 1):
+        stack(f"images/t{t}.tif", frame)
+    with pytest.raises(InputError, match="--first-image"):
+        cellpipe.measure_tracks("part", "images")
+    assert cellpipe.measure_tracks("part", "images", first_image=3).objects["mean_c0"].min() == 20
+
+
+def test_the_outlines_of_a_tissue_are_no_cells():
+    def diamonds(size, period):
+        y, x = np.ogrid[:size, :size]
+        return np.uint8(255) * (((y + x) % period == 0) | ((y - x) % period == 0))[None]
+
+    assert len(cellpipe.read(diamonds(32, 16)).objects) == 12
+    with pytest.raises(InputError, match="--foreground 0 or 255"):
+        cellpipe.read(diamonds(96, 32))
+    assert len(cellpipe.read(diamonds(96, 32), foreground=0).objects) == 24
+
+
+@pytest.mark.parametrize(("depth", "units"), [(1, ""), (1, "--spacing 2,1"), (5, "--spacing 2,1,1um --interval 1h")])
+def test_measurements_are_replaced_unless_a_user_added_a_column(depth, units):
+    stack("masks.tif", np.repeat(discs()[:, None], depth, axis=1))
+    command(f"track-graph masks.tif {units} -o result.zarr")
+    line = "measure-tracks result.zarr --images masks.tif -o o.csv --tracks t.csv --frames f.csv --quality q.csv"
+    command(line)
+    command(f"{line} --force")
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("\n", ",my_note\n"))
+    with pytest.raises(InputError, match="does not write"):
+        command(f"{line} --force")
+
+
+def test_labels_with_a_default_scale_take_that_of_their_image():
+    axes = [{"name": "t", "type": "time", "unit": "minute"}]
+    axes += [{"name": name, "type": "space", "unit": "micrometer"} for name in "yx"]
+    root = zarr.open_group("image.zarr", mode="w")
+    for group, scale in [(root, [5, 0.5, 0.5]), (root.create_group("labels").create_group("cells"), [1, 1, 1])]:
+        group.create_array("0", data=discs())
+        level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": scale}]}
+        group.attrs["ome"] = {"version": "0.5", "multiscales": [{"axes": axes, "datasets": [level]}]}
+    grid = cellpipe.read("image.zarr").grid
+    assert (grid.spacing, grid.interval) == ((0.5, 0.5), 300)

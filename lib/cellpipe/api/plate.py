@@ -22,6 +22,15 @@ _OUR_HEADER = re.compile(
     rb"(source,series,)?((track|label),frame,(z,)?y,x,|track,parent,root,|frame,time_min,objects|status,note)"
     rb"|source,series\n"  # of a plate on which every job failed
 )
+_OUR_COLUMN = re.compile(
+    r"(source|series|track|label|frame|[zyx]|size|row|parent|id|previous_id|speed|corrected|repair|cell_chance|time"
+    r"|((division|lowest|mean)_)?confidence|cell|root|generation|drawn|on_(z_)?border|(major|middle|minor)_axis"
+    r"|eccentricity|orientation_deg|perimeter|circularity|solidity|(ring|mean|first|last)_size|(first|last)_frame"
+    r"|(mean|sum|std|min|max|saturated|background|ring|saturated_share|name)_c[0-9]+|origin|fate|objects|path"
+    r"|(median_)?cycle|displacement|straightness|growth|cells|births|entered|appeared|divisions|left|vanished|losses"
+    r"|(covered|one_frame|vanished|short_cycle|repaired)_share|status|note|(empty_)?frames|objects_(first|last)"
+    r"|tracks|cycles)(_([nucm]?m|scaled|px)[23]?)?((_per)?_(min|h|frames?))?"
+)
 
 
 @dataclass
@@ -98,7 +107,13 @@ class TableFiles:
 
 
 def _is_ours(path: Path) -> bool:
-    return starts(path, _OUR_HEADER.match)
+    """Whether a table is one of ours, with no column that a user added."""
+
+    def has_our_columns(start: bytes) -> bool:
+        names = start.partition(b"\n")[0].decode(errors="replace").split(",")
+        return bool(_OUR_HEADER.match(start)) and all(map(_OUR_COLUMN.fullmatch, names))
+
+    return starts(path, has_our_columns)
 
 
 def _table(name: str, result: Measurements, kind: str) -> Table:

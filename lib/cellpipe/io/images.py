@@ -116,6 +116,12 @@ def _places(grid: Grid, images: Source) -> list[int]:
         stride = 1 if grid.digits and own.digits else own.numbers.step / whole.step
         numbers = [first + round((number - grid.numbers[0]) * stride) for number in grid.numbers]
     elif grid.digits and own.digits:
+        if len(whole) == own.frames and whole != own.numbers:
+            # A part of a movie that counts from 0 would find its numbers among images that count from 1.
+            raise InputError(
+                f"{images.name} has {own.span}, but the masks are of a movie that began with frame {whole[0]}; "
+                "check the path, or pair them with --first-image"
+            )
         numbers = list(grid.numbers)
     elif len(whole) == own.frames and all(number in whole for number in grid.numbers):
         return [whole.index(number) for number in grid.numbers]
@@ -124,7 +130,7 @@ def _places(grid: Grid, images: Source) -> list[int]:
     elif not (grid.digits or grid.whole) and grid.numbers != range(grid.frames) and own.numbers[0] == 0:
         numbers = list(grid.numbers)  # a part that we cut from a stack, numbered by its places in that
     else:
-        unnumbered = "the masks'" if own.digits else "the images'"
+        unnumbered = "the masks" if own.digits else "the images"
         raise InputError(
             f"{images.name} has {own.frames} frames for {len(whole)} of masks, and {unnumbered} have no numbers to "
             f"pair them by; say which of its {own.span} the first mask belongs to, with --first-image"

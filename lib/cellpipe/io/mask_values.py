@@ -22,6 +22,7 @@ ACROSS = 0.8  # of the frame's side: what a background spans at least, as paddin
 SMALLEST_FIELD = 16  # pixels along y and x; in a smaller frame a cell cannot be told from a background
 MOSTLY = 2 / 3  # of a frame: a value that covers this much, where nothing is 0, is no cell
 PADDING = 0.25  # of a background's area: zeros around it that take less are left by aligning the frames
+LINES = 1 / 3  # of a frame: the most that the outlines between its cells cover
 MANY_PIECES = 4  # one cell does not break into so many large pieces in frame after frame
 SCATTERED = 1.5  # far-apart pieces for each value, on average, that no label image reaches
 PASSING = 0.2  # of the frames: a cell that is in pieces more often may be two cells
@@ -175,7 +176,7 @@ def _background_of(runs: Runs, grid: Grid, t: int) -> int | None:
     pieces = Pieces.of(runs, grid)
     across = np.flatnonzero((pieces.reach(grid) >= ACROSS).all(axis=1))
     if not len(across):
-        return 0 if has_zeros else _between_cells(pieces)
+        return _outlines(runs, grid, t) if has_zeros else _between_cells(pieces)
     widest = across[np.argmax(pieces.area[across])]
     value = int(pieces.value[widest])
     surrounded = np.count_nonzero(pieces.is_enclosed(grid) & (pieces.value != value))
@@ -189,6 +190,15 @@ def _background_of(runs: Runs, grid: Grid, t: int) -> int | None:
             return value
         raise InputError(f"both 0 and {value} surround its cells; say which is the background with --background")
     return 0
+
+
+def _outlines(runs: Runs, grid: Grid, t: int) -> int:
+    """The lone value of a frame, if it is the lines that part a tissue's cells; else 0."""
+    if np.ptp(runs.owner) or runs.length.sum() > LINES * grid.voxels:
+        return 0
+    zeros = Pieces.of(zero_runs(runs, grid, t), grid)
+    is_parted = zeros.area.max() < zeros.area.sum() / MANY_PIECES
+    return int(runs.owner[0]) if is_parted else 0
 
 
 def _between_cells(pieces: Pieces) -> int | None:

@@ -145,11 +145,14 @@ def _recording(group: Any, path: str, image: Any = None) -> Recording:
     if image is not None and _multiscale(image):
         own = _only_movie(image, masks=False)
         if own.shape[-2:] == array.shape[-2:]:
-            interval = interval or own.facts.interval
+            # Writers put a scale of 1 where they were given none, even beside a unit.
+            if not interval or time_step[0] == 1:
+                interval = own.facts.interval or interval
             is_unscaled = all(
-                size in (1, own.facts.sizes.get(axis, (1,))[0]) and not unit for axis, (size, unit) in sizes.items()
+                size == 1 or (size == own.facts.sizes.get(axis, (1,))[0] and not unit)
+                for axis, (size, unit) in sizes.items()
             )
-            sizes = dict(own.facts.sizes) if is_unscaled else sizes
+            sizes = dict(own.facts.sizes) if is_unscaled and own.facts.sizes.get("X") != (1, None) else sizes
     channels = [channel.get("label") or "" for channel in _ome(group).get("omero", {}).get("channels", [])]
     return Recording(letters, array.shape, lambda index: np.asarray(array[index]), Facts(sizes, interval, channels))
 

@@ -17,6 +17,7 @@ from cellpipe.model.runs import encode
 from cellpipe.model.track_table import lineage_of, violations
 
 VOXELS_ENCODED_AT_ONCE = 2**26  # keeps the temporaries of a huge frame small
+FEW_VALUES = 4  # an image with no more may be a map of classes, however restless it looks
 SAMPLED_FRAMES = 3  # the first, the middle and the last tell what a movie's pixel values mean
 
 
@@ -140,16 +141,17 @@ class Source:
         """The runs of frame `t`, owned by their pixel values."""
         tables = []
         offset = t * self.grid.voxels
+        is_classes = isinstance(self.reading.foreground, tuple)
         with blame(self.frame_name(t)):
             for slab in self.slabs(t):
                 for part in np.array_split(slab, min(len(slab), 1 + slab.size // VOXELS_ENCODED_AT_ONCE)):
-                    tables.append(encode(part, offset) if self.ours else _checked_runs(part, offset))
+                    tables.append(encode(part, offset) if self.ours else _checked_runs(part, offset, is_classes))
                     offset += part.size
         return Runs.concatenate(tables)
 
 
-def _checked_runs(pixels: np.ndarray, offset: int) -> Runs:
-    """The runs of pixels that must be masks, on a background of any value."""
+def _checked_runs(pixels: np.ndarray, offset: int, is_classes: bool) -> Runs:
+    """The runs of pixels that must be masks, on a background of any value. Stated classes may be of any texture."""
     try:
         return encode(pixels, offset, check=True)
     except InputError as error:
@@ -158,6 +160,11 @@ def _checked_runs(pixels: np.ndarray, offset: int) -> Runs:
         fault = NotMasks(str(error))
     # Masks on a background other than 0 fill the frame as a raw image does. Without it they look like masks.
     values, counts = np.unique(pixels, return_counts=True)
+    if len(values) <= FEW_VALUES and not (values % 1).any():
+        if is_classes:
+            return encode(pixels, offset)
+        shown = " or ".join(f"{value:g}" for value in values)
+        fault = NotMasks(f"{fault}; if it is a binary mask or outlines, give the cells' value as --foreground {shown}")
     commonest = values[np.argmax(counts)]
     if commonest <= 0 or commonest % 1 or counts.max() < pixels.size / 5:
         raise fault

@@ -8,6 +8,7 @@ from pathlib import Path
 from cellpipe.base.errors import InputError
 from cellpipe.io import Reading, read_sequence
 from cellpipe.io.dataset import open_truth, truth_parts
+from cellpipe.io.outlines import outlined_frames
 from cellpipe.metrics.aogm import Weights
 from cellpipe.metrics.scores import Evaluation
 from cellpipe.model import Sequence, Truth
@@ -67,7 +68,8 @@ def _opened(truth: Sequence | str | os.PathLike, reading: Reading) -> Callable[[
         whole: Sequence | None = truth
     else:
         markers, outlines = truth_parts(name)
-        whole = read_sequence(name, reading.secondary) if markers == outlines else None
+        may_be_sparse = markers is not None and outlined_frames(markers, reading.secondary)
+        whole = read_sequence(name, reading.secondary) if markers == outlines and not may_be_sparse else None
     truth_for = open_truth(name, reading) if whole is None else None
 
     def complete(result: Sequence) -> Truth:
