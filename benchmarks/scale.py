@@ -1,6 +1,7 @@
 """Seconds and peak megabytes of the commands, beside the floor: a bare script that reads and writes the same masks.
 
 scale.py [MOVIE...] [-- COMMAND...]    both select by part of the name; real sequences come from $CTC_DATA
+scale.py --long [CELLS FRAMES] [CHECK...]   long movies, by default 5,000 cells for 2,000 frames; see long_movies.py
 """
 
 import os
@@ -11,6 +12,7 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
+import long_movies
 from bench import REAL, measure
 
 RUNS = 3
@@ -102,10 +104,13 @@ def is_chosen(name, parts):
 
 
 def main():
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if sys.argv[1:2] == ["--long"]:
+        long_movies.main(sys.argv[2:])
+        return
     cut = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     movie_parts = sys.argv[1:cut]
     command_parts = sys.argv[cut + 1 :]
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for movie in [movie for movie in movies() if is_chosen(movie.name, movie_parts)]:
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             lay_out(movie)

@@ -1,5 +1,8 @@
 """A long movie in stretches gives what the whole gives, on any workers, and after a kill."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +11,11 @@ import tifffile
 
 import cellpipe
 from cellpipe import InputError
-from cellpipe.io import Reading
 from cellpipe.link.graph import Constraints, Settings, track_graph
 from cellpipe.link.graph.stretches import linker, plan
 from cellpipe.link.graph.stretches.checkpoints import Checkpoints
 from cellpipe.link.graph.stretches.linker import Spread
 from cellpipe.link.graph.stretches.seams import _best_supported
-from cellpipe.link.images import ImageFile
 from cellpipe.model import Correction, Sequence, spool
 from cellpipe.simulate import Simulation, simulate
 from cellpipe.synthetic.degrade import degrade
@@ -23,6 +24,12 @@ from test_corrections import contradicts
 
 FRAMES = 24
 SEAM = 16
+IN_SHORT_STRETCHES = """
+from cellpipe.link.graph.stretches import plan
+from cellpipe_tools.track_graph import main
+plan.STRETCH_OBJECTS = plan.LEAST_MARGINS = 1
+main()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -94,17 +101,39 @@ def test_a_candidate_is_taken_in_its_own_stretch():
     assert (result.frames[SEAM + 1][13:20, 21:28] > 0).all()
 
 
-def test_threads_processes_and_scratch_space_give_the_same(crowd, tmp_path, monkeypatch):
+def assert_all_the_same(one, other):
+    assert_same(one, other)
+    np.testing.assert_array_equal(one.lineage.columns["confidence"], other.lineage.columns["confidence"])
+    np.testing.assert_array_equal(one.aside["replaced"].area, other.aside["replaced"].area)
+
+
+def test_threads_and_scratch_space_change_nothing(crowd, monkeypatch):
     masks, images = crowd
     alone = track_graph(masks, image=images.__getitem__)
-    tifffile.imwrite(tmp_path / "images.tif", images, imagej=True, metadata={"axes": "TYX"})
     monkeypatch.setattr(spool, "RUNS_IN_MEMORY", 500)
-    file = ImageFile(str(tmp_path / "images.tif"), Reading(), masks.grid)
-    forked = track_graph(Sequence.joined(masks.grid, [masks]), image=file, workers=2)
-    assert isinstance(forked.objects, spool.Spooled)
-    assert_same(forked, alone)
-    np.testing.assert_array_equal(forked.lineage.columns["confidence"], alone.lineage.columns["confidence"])
-    np.testing.assert_array_equal(forked.aside["replaced"].area, alone.aside["replaced"].area)
+    together = track_graph(Sequence.joined(masks.grid, [masks]), image=images.__getitem__, workers=2)
+    assert isinstance(together.objects, spool.Spooled)
+    assert_all_the_same(together, alone)
+
+
+def test_the_command_takes_a_pipe_and_images_to_other_processes(crowd, tmp_path):
+    masks, images = crowd
+    cellpipe.write(masks, tmp_path / "masks.tar")
+    tifffile.imwrite(tmp_path / "images.tif", images, imagej=True, metadata={"axes": "TYX"})
+    command = [sys.executable, "-c", IN_SHORT_STRETCHES, "--images", "images.tif", "--workers", "2", "-o", "out.zarr"]
+    stream = (tmp_path / "masks.tar").read_bytes()
+    subprocess.run(command, input=stream, cwd=tmp_path, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True)
+    assert_all_the_same(cellpipe.read(tmp_path / "out.zarr"), track_graph(masks, image=images.__getitem__))
+    assert not list(tmp_path.glob(".out*"))
+
+
+def test_a_cluster_changes_nothing(crowd):
+    distributed = pytest.importorskip("distributed")
+    masks, images = crowd
+    place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **place) as cluster:
+        remote = cellpipe.track(masks, images, scheduler=cluster.scheduler_address)
+    assert_all_the_same(remote, track_graph(masks, image=images.__getitem__))
 
 
 def test_a_killed_job_resumes_from_its_own_stretches(crowd, tmp_path, monkeypatch):

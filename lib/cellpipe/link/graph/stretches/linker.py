@@ -1,9 +1,11 @@
 """Tracking each stretch on its own, on any workers, and joining the results."""
 
+import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +23,8 @@ from cellpipe.link.graph.tracker import Linker
 from cellpipe.link.images import ImageFile
 from cellpipe.model import Sequence
 from cellpipe.solve import Solver
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -89,12 +93,19 @@ class StretchLinker(Linker):
             return super().__call__(sequence, constraints)
 
         masks = Sequence(replace(sequence.objects, grid=common_grid(sequence.objects)), aside=sequence.aside)
-        can_be_sent = self.image is None or isinstance(self.image, ImageFile)
-        with connected(self.spread.scheduler, self.workers, can_be_sent, self.spread.warn) as workers:
+        with connected(self.spread.scheduler, self.workers, self._can_fork(), self.spread.warn) as workers:
             self.spread.progress("sampling the movie")
             linker = replace(self, statistics=self._of_the_whole(masks, workers))
             pieces = linker._pieces(masks, constraints, stretches, workers)
             return joined(sequence, zip(stretches, pieces))
+
+    def _can_fork(self) -> bool:
+        """Whether local processes can take the place of threads, which share one core for part of the work.
+
+        After a fork, OpenMP would wait for ever for the parent's threads. The commands give it none.
+        """
+        can_read_images = self.image is None or isinstance(self.image, ImageFile)
+        return can_read_images and os.environ.get("OMP_NUM_THREADS") == "1"
 
     def _of_the_whole(self, masks: Sequence, workers: Workers) -> Statistics:
         """The statistics that were given, and for the rest those of a sample."""
@@ -102,7 +113,7 @@ class StretchLinker(Linker):
             return self.statistics
         sample = sample_of(masks.objects)
         task = Task(self._for_a_worker(None), sample, Constraints(), Stretch(0, 0, 0, 0))
-        (measured,) = ordered_map(partial(_on_a_new_thread, Task.statistics), [task], workers)
+        (measured,) = _done(Task.statistics, [task], workers)
         self.statistics.measured.update(measured)
         return Statistics(measured | dict(self.statistics.given))
 
@@ -116,7 +127,7 @@ class StretchLinker(Linker):
         is_kept = [checkpoints.has(name) for name in names]
         remote = isinstance(workers, Cluster)
         missing = (task(stretch, remote) for stretch, kept in zip(stretches, is_kept) if not kept)
-        new_pieces = ordered_map(partial(_on_a_new_thread, Task.piece), missing, workers)
+        new_pieces = _done(Task.piece, missing, workers)
 
         for number, (stretch, name, kept) in enumerate(zip(stretches, names, is_kept), 1):
             self.spread.progress(f"stretch {number} of {len(stretches)}")
@@ -150,7 +161,8 @@ def _later_frame(image: Image, first: int, t: int) -> np.ndarray:
     return image(first + t)
 
 
-def _on_a_new_thread(work: Callable[[Task], object], task: Task) -> object:
-    """OpenMP would wait for ever for the threads that a forked process's first thread had in its parent."""
-    (result,) = ordered_map(work, [task], 1)
-    return result
+def _done(work: Callable[[Task], Result], tasks: Iterable[Task], workers: Workers) -> Iterator[Result]:
+    """The results in turn. A single worker reads no stretch ahead, and so holds only one."""
+    if workers == 1:
+        return map(work, tasks)
+    return ordered_map(work, tasks, workers)
