@@ -260,3 +260,19 @@ def test_labels_with_a_default_scale_take_that_of_their_image():
         group.attrs["ome"] = {"version": "0.5", "multiscales": [{"axes": axes, "datasets": [level]}]}
     grid = cellpipe.read("image.zarr").grid
     assert (grid.spacing, grid.interval) == ((0.5, 0.5), 300)
+
+
+def test_masks_of_only_some_positions_find_their_own_images():
+    for position in (1, 2, 3):
+        folder("images", images(1)[:, 0] + position, f"pos_{position}_t{{}}.tif")
+    for position in (2, 3):
+        folder("masks", discs(), f"pos_{position}_t{{}}_cp_masks.tif")
+    assert cellpipe.measure_tracks("masks", "images", series=0).objects["mean_c0"].min() == 2
+    command("track-overlap masks --series 0 -o result.zarr")
+    assert cellpipe.measure_tracks("result.zarr", "images").objects["mean_c0"].min() == 2
+    assert cellpipe.measure_tracks("result.zarr", "images", series=2).objects["mean_c0"].min() == 3
+
+
+def test_a_spacing_with_a_depth_tells_thin_volumes_from_channels():
+    folder("images", images(3), "t{}.tif")
+    assert open_source("images", Reading(masks=False, spacing=(4, 1, 1))).grid.shape == (3, 40, 48)

@@ -241,5 +241,7 @@ def _may_be_otherwise(axes: str, shape: tuple[int, ...], reading: Reading, movie
     depth = shape[axes.rindex("?")]
     if reading.is_only_input and reading.channel is not None:
         return depth > 1
+    if not movie and len(reading.spacing or ()) == 3:
+        return False
     # A folder of thin volumes of masks is usual, and one of masks with channels is not.
     return 1 < depth <= MOST_CHANNELS and (movie or not reading.masks)

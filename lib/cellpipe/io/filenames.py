@@ -113,6 +113,8 @@ def distinguishing(names: list[str]) -> list[str]:
     words = [re.split(r"([ _.-]+)", name) for name in names]
     start = _shared_start(words)
     end = _shared_start([each[start:][::-1] for each in words])
+    if all("".join(each[start : len(each) - end]).isdecimal() for each in words):
+        start = max(0, start - 2)  # with the word before it, since --series takes a bare number for a place
     return ["".join(each[start : len(each) - end]).strip(" _.-") or name for each, name in zip(words, names)]
 
 

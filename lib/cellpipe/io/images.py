@@ -35,7 +35,7 @@ def open_images(images: Any, reading: Reading = Reading(), *, every_channel: boo
 
     @cache
     def reopen(series: str | None, like: Grid | None) -> Source:
-        chosen = series if reading.series is None else reading.series
+        chosen = reading.series if series is None else series
         return open_source(images, replace(reading, series=chosen, like=like))
 
     try:
@@ -44,23 +44,33 @@ def open_images(images: Any, reading: Reading = Reading(), *, every_channel: boo
         # Without masks that settle it, reading a frame repeats the refusal.
         names = refusal.names if isinstance(refusal, SeriesNeeded) else ("",)
         grid = Grid((1, 1), range(1))
-        return _Waiting(str(images), grid, lambda t: reopen(None, None).slabs(t), series=names, reopen=reopen)
+        return _Waiting(
+            str(images), grid, lambda t: reopen(None, None).slabs(t), series=names, reading=reading, reopen=reopen
+        )
 
 
 def chosen_series(images: Source, series: str | None) -> Source:
     """The images, of this `series` if their file has several and --series chose none. Without either, it refuses."""
-    return images.reopen(series, None) if images.reopen and isinstance(images, _Waiting) else images
+    return images.reopen(_unless_chosen(series, images), None) if images.reopen else images
+
+
+def _unless_chosen(series: str | None, images: Source) -> str | None:
+    return series if isinstance(images, _Waiting) and images.reading.series is None else None
 
 
 def _opened_for(images: Source, grid: Grid) -> Source:
     """The images of the masks' series. Where their axes are unclear or do not fit, the masks' shape tells them."""
     if images.reopen is None:
         return images
+    series = _unless_chosen(grid.series, images)
+    if grid.series_in_file and images.series.count(grid.series_in_file) == 1:
+        # If only some positions have masks, --series counts those and not the images'.
+        series = str(images.series.index(grid.series_in_file))
     with suppress(AxesNeeded):
-        source = chosen_series(images, grid.series)
+        source = images.reopen(series, None)
         if source.grid.shape == grid.shape:
             return source
-    return images.reopen(grid.series if isinstance(images, _Waiting) else None, grid)
+    return images.reopen(series, grid)
 
 
 def images_for(images: Source, grid: Grid) -> Source:

@@ -175,5 +175,5 @@ def one_series(names: Sequence[str], open_series: Callable[[int], Source], readi
     source = open_series(index)
     name = names[index]
     is_telling = name and not name.isdecimal() and list(names).count(name) == 1
-    grid = replace(source.grid, series=name if is_telling else str(index))
+    grid = replace(source.grid, series=name if is_telling else str(index), series_in_file=name or None)
     return replace(source, grid=grid, series=tuple(names))

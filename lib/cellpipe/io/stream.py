@@ -83,7 +83,8 @@ def read(file: BinaryIO, name: str) -> Tree:
         pass
     if not is_whole and not any(path.endswith(MANIFEST) for path in held.places):
         what = "the stream is cut short" if held.places else "it is empty, cut short or no tar stream"
-        raise InputError(f"{name}: {what}; check the tool that wrote it")
+        remedy = "" if held.places else ", or name the file and do not pipe it"
+        raise InputError(f"{name}: {what}; check the tool that wrote it{remedy}")
     if file is getattr(sys.stdin, "buffer", None):
         inputs.upstream = set(comment.removeprefix(_INPUTS).split())
     tree = Tree(name, sorted(held.places), held.read)

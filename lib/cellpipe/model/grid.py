@@ -41,6 +41,8 @@ class Grid:
         and the spacing is that of the points' coordinates.
     whole
         The frame numbers of the movie that this one was cut from, so that it can be paired with that one's images.
+    series_in_file
+        The name of the series that was just chosen from the masks' own file. It is not stored.
 
     Examples
     --------
@@ -58,6 +60,7 @@ class Grid:
     series: str | None = None
     of_points: bool = False
     whole: range | None = field(default=None, compare=False)
+    series_in_file: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         spacing = tuple(map(float, self.spacing or (1,) * self.ndim))
