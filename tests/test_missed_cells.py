@@ -91,6 +91,13 @@ def test_doubtful_masks_are_taken_only_into_tracks():
     assert len(result.aside[CANDIDATES]) == FRAMES
 
 
+def test_a_doubtful_shred_on_a_cell_is_left():
+    labels = cells()
+    labels[:, 23:26, 14:20] = 5
+    given = segmented(labels, lambda label, t: 0.3 if label == 5 and t != 6 else 0.99)
+    assert not added(track_graph(given, Settings(untangle=False))).any()
+
+
 def test_tracking_again_keeps_the_unused_candidates():
     once = track_graph(doubts())
     twice = track_graph(once)

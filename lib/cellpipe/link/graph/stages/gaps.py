@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellpipe.base.groups import largest, take
+from cellpipe.link.graph.histories import DOUBTFUL
 from cellpipe.link.graph.stages.confidence import DIVISION_CONFIDENCE
 from cellpipe.link.graph.state import State
 from cellpipe.masks import fill
@@ -40,7 +41,10 @@ def fill_gaps(state: State) -> State:
 
 
 def _on_background(state: State, drawn: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Mark the `drawn` masks under which the image shows nothing, though it shows the cell `before` and `after`."""
+    """Mark the `drawn` masks under which the image shows nothing.
+
+    That counts if it does show the cell `before` and `after`, or if the segmenter doubted one of those masks.
+    """
     from cellpipe.link.graph.appearance import appearance_of, heights  # SciPy takes a while to import
     from cellpipe.link.graph.outline import FADING
 
@@ -49,4 +53,7 @@ def _on_background(state: State, drawn: np.ndarray, before: np.ndarray, after: n
         return np.zeros(len(drawn), bool)
     height, visible = heights(state, np.concatenate([drawn, before, after]), appearance)
     faded = height[drawn] < FADING * np.minimum(height[before], height[after])
-    return faded & ~visible[drawn] & visible[before] & visible[after]
+    vanished = faded & visible[before] & visible[after]
+    doubtful = state.objects.columns.get(DOUBTFUL, np.zeros(len(height), bool))
+    never_sure = (doubtful[before] | doubtful[after]) & ~np.isnan(height[drawn])
+    return ~visible[drawn] & (vanished | never_sure)
