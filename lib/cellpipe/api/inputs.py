@@ -12,11 +12,10 @@ import numpy as np
 from cellpipe.base.cores import allotted_cores
 from cellpipe.base.errors import InputError
 from cellpipe.io import Reading, Source, calibrated, images_for, open_images, read_sequence
-from cellpipe.io.arrays import named_axes
 from cellpipe.io.readers import with_masks
 from cellpipe.io.reading import parse_axes, parse_columns, parse_foreground
 from cellpipe.io.units import parse_interval, parse_spacing
-from cellpipe.model import Grid, Sequence
+from cellpipe.model import Sequence
 
 Masks = Any
 """A `Sequence`, a path in any format, or a (t, [z,] y, x) label array of numpy, dask or Zarr."""
@@ -132,29 +131,8 @@ def with_images(
     sequence: Sequence, images: Images, reading: Reading, every_channel: bool = False
 ) -> tuple[Sequence, Source]:
     """The masks with the units of their images where they have none, and those images frame for frame."""
-    source = opened_for(sequence.grid, images, reading, every_channel)
+    source = open_images(images, reading, every_channel=every_channel)
     return calibrated(sequence, source), images_for(source, sequence.grid)
-
-
-def opened_for(grid: Grid, images: Images, reading: Reading, every_channel: bool) -> Source:
-    """As `open_images`. The masks' `grid` tells an array's channels from its slices."""
-    if not is_path(images) and not reading.axes:
-        images = images if hasattr(images, "shape") else np.asarray(images)
-        reading = replace(reading, axes=_axes_like(grid, images))
-    return open_images(images, reading, every_channel=every_channel)
-
-
-def _axes_like(grid: Grid, images: Any) -> str | None:
-    """The axes of an array that names none, where the shape of its masks leaves no doubt."""
-    if "?" not in named_axes(images):
-        return None
-    _, *frame = images.shape
-    space = grid.axes.upper()
-    if tuple(frame) == grid.shape:
-        return f"T{space}"
-    if tuple(frame[1:]) == grid.shape and frame[0] != grid.frames:
-        return f"TC{space}"
-    return None
 
 
 def name_of(masks: Masks) -> str:

@@ -10,7 +10,6 @@ from cellpipe.api.inputs import (
     beside,
     is_path,
     name_of,
-    opened_for,
     paths_among,
     reading_for_masks,
     reading_of,
@@ -18,7 +17,7 @@ from cellpipe.api.inputs import (
 )
 from cellpipe.api.scoring import with_tracks
 from cellpipe.base.errors import InputError
-from cellpipe.io import Reading, read_truth
+from cellpipe.io import Reading, open_images, read_truth
 from cellpipe.io.atomic import STANDARD_OUTPUT, bytes_writer
 from cellpipe.io.readers import with_masks
 from cellpipe.model import Grid, Truth
@@ -70,7 +69,7 @@ def report_tracks(
     if images is not None or truth is not None:
         with_masks(sequence, name_of(result))
     reading = beside(result, reading)
-    source = None if images is None else opened_for(sequence.grid, images, reading, every_channel=form != "gif")
+    source = None if images is None else open_images(images, reading, every_channel=form != "gif")
     data = report(
         sequence,
         form,

@@ -35,7 +35,8 @@ def open_array(array: Any, reading: Reading) -> Source:
     try:
         return recording.source(name, reading)
     except InputError as error:
-        raise InputError(f"{name}: {error}".replace("--axes ", "axes=").replace("--channel", "channel=")) from None
+        error.args = (f"{name}: {error}".replace("--axes ", "axes=").replace("--channel", "channel="),)
+        raise
 
 
 def named_axes(array: Any) -> str:
@@ -56,6 +57,8 @@ def axis_letter(name: object) -> str:
 def _may_hold_channels(shape: tuple[int, ...], reading: Reading) -> bool:
     if reading.masks:
         return False
+    if reading.like:
+        return True  # their masks tell
     if shape[-1] <= MOST_CHANNELS < min(shape[-3:-1]):
         return True
     if len(shape) == 3:

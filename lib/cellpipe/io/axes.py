@@ -159,6 +159,8 @@ def _like_masks(stated: str, shape: tuple[int, ...], reading: Reading, movie: bo
         return given
     frames = (masks.frames, len(masks.whole or masks.numbers)) if movie else (1,)
     found = [axes for axes in orders if fits(axes) and Layout(axes, shape).frames in frames]
+    if not found and movie and fits(f"T{space}") and stated[0] != "C":
+        return f"T{space}"  # a longer movie, which is paired by --first-image
     return found[0] if len(found) == 1 else None
 
 

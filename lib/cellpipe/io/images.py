@@ -1,5 +1,6 @@
 """The images that go with masks: their series, their frames and their units."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -44,8 +45,14 @@ def open_images(images: Any, reading: Reading = Reading(), *, every_channel: boo
         # Without masks that settle it, reading a frame repeats the refusal.
         names = refusal.names if isinstance(refusal, SeriesNeeded) else ("",)
         grid = Grid((1, 1), range(1))
+        name = str(images) if isinstance(images, str | os.PathLike) else "the images"
         return _Waiting(
-            str(images), grid, lambda t: reopen(None, None).slabs(t), series=names, reading=reading, reopen=reopen
+            name,
+            grid,
+            lambda t: reopen(None, None).slabs(t),
+            series=names,
+            reading=reading,
+            reopen=reopen,
         )
 
 

@@ -36,7 +36,7 @@ def near_exit(sequence: Sequence, margin: int = 0) -> np.ndarray:
         along_axes = np.abs(objects.position[later] - objects.position[earlier]) / frames[:, None]
         step[earlier] = along_axes
         step[later] = np.maximum(step[later], along_axes)
-    return (_distance_to_exit(objects, margin) <= step + SLACK).any(axis=1)
+    return np.asarray((_distance_to_exit(objects, margin) <= step + SLACK).any(axis=1))
 
 
 def _distance_to_exit(objects: Objects, margin: int) -> np.ndarray:

@@ -54,7 +54,9 @@ def _within_the_table(table: np.ndarray, numbers: range) -> Iterator[str]:
 
 
 def _against_the_masks(table: np.ndarray, label: np.ndarray, frame: np.ndarray, numbers: range) -> Iterator[str]:
-    listed, begin, end, _ = table.T
+    listed = table[:, 0]
+    begin = table[:, 1]
+    end = table[:, 2]
     number = np.asarray(numbers)[frame]
     own_row = find(listed, label)
     for index in np.flatnonzero(own_row < 0):
@@ -65,8 +67,8 @@ def _against_the_masks(table: np.ndarray, label: np.ndarray, frame: np.ndarray, 
             f"track {label[index]} is in the mask of frame {number[index]}, "
             f"but is listed for frames {begin[own_row[index]]} to {end[own_row[index]]}"
         )
-    first = np.searchsorted(numbers, begin)
-    stop = np.searchsorted(numbers, end, "right")
+    first = np.asarray(numbers).searchsorted(begin)
+    stop = np.asarray(numbers).searchsorted(end, "right")
     incomplete = np.flatnonzero(np.bincount(own_row[as_listed], minlength=len(table)) < stop - first)
     if not len(incomplete):
         return
