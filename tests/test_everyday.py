@@ -2,6 +2,8 @@
 
 import csv
 import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
@@ -200,7 +202,7 @@ def test_a_number_in_a_table_is_chosen_by_its_value():
 
 @pytest.mark.parametrize("times", [[0, 3, 7, 10, 13, 17], [0, 60, 140, 180, 240]])
 def test_rounded_and_late_times_are_consecutive_frames(times):
-    assert cellpipe.read(table("t,y,x", [(time, 5, 5) for time in times])).grid.frames == len(times)
+    assert cellpipe.read(table("t,y,x", [(t, 5, 5) for t in times])).grid.frames == len(times)
 
 
 def test_a_last_row_of_means_is_refused():
@@ -276,3 +278,18 @@ def test_masks_of_only_some_positions_find_their_own_images():
 def test_a_spacing_with_a_depth_tells_thin_volumes_from_channels():
     folder("images", images(3), "t{}.tif")
     assert open_source("images", Reading(masks=False, spacing=(4, 1, 1))).grid.shape == (3, 40, 48)
+
+
+def test_threads_do_not_read_each_others_pages(monkeypatch):
+    stack("images.tif", images(1, 24)[:, 0], compression="zlib")
+    source = open_source("images.tif", Reading(masks=False))
+    seek = tifffile.FileHandle.seek
+
+    def slow_seek(*arguments):
+        position = seek(*arguments)
+        time.sleep(0.001)  # another thread gets its turn between this seek and its read
+        return position
+
+    monkeypatch.setattr(tifffile.FileHandle, "seek", slow_seek)
+    with ThreadPoolExecutor(4) as pool:
+        assert [frame[0, 0] for frame in pool.map(source.frame, range(24))] == list(range(0, 240, 10))

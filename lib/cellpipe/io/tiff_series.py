@@ -1,6 +1,7 @@
 """The movies in a TIFF file, or in the several files of one OME-TIFF. tifffile finds and decodes their pages."""
 
 import math
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -181,7 +182,8 @@ def _page_reader(found: list, shape: tuple[int, ...], page_shape: tuple[int, ...
             raise InputError(f"{page.parent.filename} is cut short; copy or write it again")
     # The leading axes count the pages; the others lie within each page.
     outer = next(axis for axis in range(len(shape), -1, -1) if math.prod(shape[axis:]) >= page_size)
-    files = tifffile.FileCache(size=0)  # keeps a file open only while a thread reads from it
+    # Keeps a file open only while a thread reads from it. The threads share its position, so they take turns.
+    files = tifffile.FileCache(size=0, lock=threading.RLock())
 
     def plane(place: tuple[int, ...]) -> np.ndarray:
         page = pages[int(np.ravel_multi_index(place, shape[:outer])) if place else 0]
