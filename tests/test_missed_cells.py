@@ -13,7 +13,7 @@ from cellpipe.metrics import Evaluation
 from cellpipe.model import Sequence, Truth
 from cellpipe.model.objects import CELL_CHANCE
 from cellpipe.model.sequence import CANDIDATES, REPLACED
-from cellpipe.simulate import random_simulation, simulate
+from cellpipe.simulate import Simulation, simulate
 
 FRAMES = 12
 CENTRES = {1: (16, 14), 2: (16, 44), 3: (46, 14), 4: (46, 44)}  # in the first frame; all drift along x
@@ -127,7 +127,7 @@ def test_a_movie_of_only_unlikely_masks_ends_empty():
 
 def with_specks():
     labels = cells()
-    labels[6, 28:35, 30:37] = 5  # brief, and smaller than a cell
+    labels[6, 28:35, 30:37] = 5  # brief, and under half a cell
     labels[:, 30:32, 70:72] = 6  # lasting, and tiny
     labels[3, :2, 60:63] = 7  # perhaps the tip of a cell outside
     return labels
@@ -221,8 +221,16 @@ def test_a_plain_cell_that_lacks_masks_for_long_was_removed_on_purpose(light, fo
     assert added(result).sum() == found
 
 
+def test_the_blur_of_a_cell_that_leaves_the_focus_is_not_followed():
+    truth = np.tile(cells(), (1, 2, 4))
+    tile = np.arange(2 * 64)[:, None] // 64 * 4 + np.arange(4 * 80) // 80
+    given = without(np.where(truth > 0, truth + 4 * tile, 0), 4, slice(6, None))
+    given[6, 44:49, 45:50] = 4
+    assert not added(tracked(given, photographed(truth))).any()
+
+
 def test_a_cleared_margin_stays_clear():
-    movie = simulate(random_simulation(18, frames=10, ndim=2))
+    movie = simulate(Simulation(shape=(400, 400), frames=16, cells=150))
     objects = movie.truth.objects
     given = Sequence(objects.select(inside_field(objects, 40)))
     result = track_graph(given, image=movie.image)
@@ -230,13 +238,13 @@ def test_a_cleared_margin_stays_clear():
     assert np.count_nonzero(~inside_field(result.objects, 38)) == 0
 
 
-@pytest.mark.parametrize("seed", [9, 13, 19])
-def test_simulated_cells_are_found_and_none_is_invented(seed):
-    movie = simulate(random_simulation(seed, frames=24))
+@pytest.mark.parametrize(("shape", "spacing"), [((256, 256), (1, 1)), ((12, 128, 128), (3, 1, 1))], ids=["2D", "3D"])
+def test_simulated_cells_are_found_and_none_is_invented(shape, spacing):
+    movie = simulate(Simulation(shape=shape, spacing=spacing, frames=20, cells=30))
     truth = movie.truth
     image = movie.images().__getitem__
-    assert added(track_graph(truth, image=image)).mean() <= 0.002
+    assert added(track_graph(truth, image=image)).sum() <= added(track_graph(truth)).sum()
 
-    lost = (truth.lineage.cell % 6 == 0) & (truth.objects.frame >= 8) & (truth.objects.frame < 18)
+    lost = (truth.lineage.cell % 4 == 0) & (truth.objects.frame >= 8) & (truth.objects.frame < 18)
     result = track_graph(replace(truth.select(~lost), lineage=None), image=image)
     assert len(Evaluation(result, Truth(truth, None)).errors["FN"]) < 0.3 * lost.sum()

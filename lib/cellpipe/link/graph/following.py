@@ -33,8 +33,8 @@ class Find(NamedTuple):
         The object from which it was followed, ahead (1) or back (-1).
     runs
         Its pixels, with those of the `scraps` that it has taken in.
-    height
-        Above the background.
+    height, first_height
+        Above the background: its own, and that of the origin.
     intensity
         The mean and the standard deviation of the image over it.
     """
@@ -44,6 +44,7 @@ class Find(NamedTuple):
     runs: Runs
     scraps: np.ndarray
     height: float
+    first_height: float
     intensity: tuple[float, float]
 
 
@@ -67,6 +68,7 @@ class Follower:
         objects = self.state.objects
         loose = loose[~self._is_leaving(loose)]
         followed: dict[int, tuple[int, Sighting]] = {}  # by loose object: when and where it was last seen
+        first_height = {}
         for t in range(objects.grid.frames)[::way]:
             new = loose[slice(*np.searchsorted(loose, objects.bounds[t : t + 2]))]
             if not (followed or len(new)):
@@ -75,7 +77,11 @@ class Follower:
             for index, (seen, last) in list(followed.items()):
                 found = look_for(image, taken, last.moved(view_jump(self.state, seen, t)), self.appearance)
                 if found and self._is_plausible(found, t):
-                    self._add(found, index, way, t, image, taken)
+                    runs, scraps = self._claim(found, t, taken)
+                    intensity = _intensity(image, found)
+                    self.by_frame[t].append(
+                        Find(index, way, runs, scraps, found.height, first_height[index], intensity)
+                    )
                     followed[index] = (t, found)
                 elif abs(t - seen) > MISSES:
                     del followed[index]
@@ -85,6 +91,7 @@ class Follower:
                 first = sighting(image, taken, pixels_of(objects, index), self.appearance)
                 if first:
                     followed[index] = (t, first)
+                    first_height[index] = first.height
 
     @cached_property
     def sizes(self) -> tuple[float, float]:
@@ -141,18 +148,20 @@ class Follower:
             taken.flat[find.runs.pixels()[0] - t * taken.size] = True
         return self.state.image(t), taken
 
-    def _add(self, found: Sighting, origin: int, way: int, t: int, image: np.ndarray, taken: np.ndarray) -> None:
-        """Make a mask of what was found, and of the scraps that it reaches."""
+    def _claim(self, found: Sighting, t: int, taken: np.ndarray) -> tuple[Runs, np.ndarray]:
+        """Mark what was found as `taken`, with the scraps that it reaches. Returns the mask, and those scraps."""
         objects = self.state.objects
         index = t * taken.size + np.ravel_multi_index(tuple(found.pixels.T), taken.shape)
         under = objects.at(index)
         scraps = np.unique(under[under >= 0])
         index = np.append(index[under < 0], objects.runs_of(scraps).pixels()[0])
         taken.flat[index - t * taken.size] = True
+        return Runs.of_pixels(index, np.zeros(len(index), np.int32), taken.shape[-1]), scraps
 
-        values = np.nan_to_num(image[tuple(found.pixels.T)].astype(float), posinf=0, neginf=0)
-        runs = Runs.of_pixels(index, np.zeros(len(index), np.int32), taken.shape[-1])
-        self.by_frame[t].append(Find(origin, way, runs, scraps, found.height, (values.mean(), values.std())))
+
+def _intensity(image: np.ndarray, found: Sighting) -> tuple[float, float]:
+    values = np.nan_to_num(image[tuple(found.pixels.T)].astype(float), posinf=0, neginf=0)
+    return values.mean(), values.std()
 
 
 def _depths(low: np.ndarray, high: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -11,7 +11,10 @@ from cellpipe.link.graph.scene import INTENSITY
 from cellpipe.link.graph.stages.lineage import choose_lineage
 from cellpipe.link.graph.state import State
 
-SPECK = 0.3  # of the smallest cells' pixels: too few for a cell, however long they last
+# Of the smallest cells' pixels:
+SPECK = 0.3  # too few for a cell, however long they last
+BRIEF_SPECK = 0.5  # too few for a brief one; larger brief masks are often all that shows of a dim cell
+
 UNLIKE = 0.5  # of the sure cells' range in brightness or in texture: so far outside it, a mask is of another kind
 
 
@@ -36,10 +39,10 @@ def link_again(state: State) -> State:
 
 
 def _too_small(histories: Histories) -> np.ndarray:
-    """Mark the specks, and the brief tracks that are smaller than the smallest cells."""
+    """Mark the specks, and the brief tracks that are far smaller than the smallest cells."""
     smallest, _ = histories.sizes
     size = histories.highest(histories.state.objects.area) / smallest
-    return (size < SPECK) | (histories.brief & (size < 1))
+    return (size < SPECK) | (histories.brief & (size < BRIEF_SPECK))
 
 
 def _unlike_cells(histories: Histories) -> np.ndarray:

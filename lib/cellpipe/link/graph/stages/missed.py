@@ -1,5 +1,6 @@
 """Look in the images for the cells whose tracks start or end in mid-field."""
 
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,10 +16,11 @@ from cellpipe.model import Runs
 if TYPE_CHECKING:
     from cellpipe.link.graph.following import Find
 
-# What tells a mask that was removed on purpose from one that the segmenter missed:
+# What tells a cell that was left out on purpose from one that the segmenter missed:
 PLAIN = 1 / 3  # of the typical cell's height above the background; segmenters do lose fainter cells for long
 LONG = 12  # frames: twice as long as segmenters usually lose a cell
-RARE = 0.02  # of all masks
+CORE = 1 / 3  # of what the image shows: a mask this small on a plain cell is its last slice in focus
+RARE = 0.02  # cells found for each mask; with more, this segmenter does lose cells
 
 
 def find_missed_cells(state: State) -> State:
@@ -39,22 +41,29 @@ def find_missed_cells(state: State) -> State:
     follower = Follower(state, appearance)
     for way, ends in loose.items():
         follower.follow(ends, way)
-    finds = _unless_removed(state, follower.finds, appearance.height)
+    finds = _unless_left_out(state, follower.finds, appearance.height)
     return choose_lineage(_with_masks(state, finds)) if finds else state
 
 
-def _unless_removed(state: State, finds: list["Find"], typical_height: float) -> list["Find"]:
-    """The finds, without the cells that someone seems to have removed, such as dead ones.
+def _unless_left_out(state: State, finds: list["Find"], typical_height: float) -> list["Find"]:
+    """The finds, without the cells that seem to have been left out on purpose by a segmenter that seldom loses one.
 
-    Those are plain to see, and yet have no mask for long, in a movie whose segmenter hardly ever loses such a cell.
+    Those are plain to see. Yet they have no mask for long, like a dead cell that someone removed, or their last mask
+    was only their core, as when a cell leaves the focal plane and its blur stays behind.
     """
-    _, series = np.unique([find.way * (find.origin + 1) for find in finds], return_inverse=True)
-    plain = np.array([find.height > PLAIN * typical_height for find in finds])
-    vouched_for = np.isin([find.origin for find in finds], state.constraints.named)
-    suspect = (np.bincount(series, plain)[series] > LONG) & ~vouched_for
-    if state.statistics.settle("plain_cells_lost", suspect.sum() / len(state.objects)) > RARE:
+    if state.statistics.settle("lost_cells", len(finds) / len(state.objects)) > RARE or not finds:
         return finds
-    return [find for find, removed in zip(finds, suspect) if not removed]
+    origin = np.array([find.origin for find in finds])
+    _, series = np.unique([find.way * (find.origin + 1) for find in finds], return_inverse=True)
+    plain = np.array([find.height for find in finds]) > PLAIN * typical_height
+    long_unmasked = np.bincount(series, plain)[series] > LONG
+
+    was_plain = np.array([find.first_height for find in finds]) > PLAIN * typical_height
+    mean_area = np.bincount(series, [find.runs.length.sum() for find in finds]) / np.bincount(series)
+    only_core = was_plain & (state.objects.area[origin] < CORE * mean_area[series])
+
+    wanted = ~(long_unmasked | only_core) | np.isin(origin, state.constraints.named)
+    return list(compress(finds, wanted))
 
 
 def _with_masks(state: State, finds: list["Find"]) -> State:
