@@ -24,9 +24,12 @@ class Flow(NamedTuple):
     shake: float = 0.0  # the stage's random step in every frame
     jumps: float = 0.0  # the stage's step in about one frame of ten
     period: float = math.inf  # the frames in which the currents go to and fro once, like a heartbeat
+    warp: float = 0.0  # the typical step of a smooth deformation that is new in every frame, as in a living animal
 
 
 JUMP_CHANCE = 0.1  # in each frame
+WARP_WAVES = 6  # sine waves that make up a deformation
+WARP_WAVENUMBER = 3.0  # their spread, in radians for half the view
 
 
 class Current:
@@ -43,6 +46,7 @@ class Current:
         self.frame = 0
         self.strength = 1.0
         self.stage = np.zeros(2)
+        self.warp_waves = np.zeros((5, WARP_WAVES))  # wavenumbers and amplitudes along y and x, and phases
 
     def advance(self) -> None:
         """Go on by one frame."""
@@ -51,6 +55,8 @@ class Current:
         self.stage = self.flow.shake * self.rng.normal(size=2) / math.sqrt(2)
         if self.rng.random() < JUMP_CHANCE:
             self.stage += self.flow.jumps * self.rng.normal(size=2) / math.sqrt(2)
+        if self.flow.warp:
+            self.warp_waves = self.rng.normal(size=self.warp_waves.shape)
 
     def turn(self, radius: float) -> np.ndarray:
         """This frame's rotation, as a matrix that acts on (y, x) columns."""
@@ -68,6 +74,10 @@ class Current:
             phase = np.pi * offset / self.middle.mean() + self.eddy_phase
             velocity += flow.eddies * np.sin(phase) * np.cos(phase[:, ::-1]) * (1, -1)
         velocity = self.strength * velocity + flow.drift * self.heading + self.stage
+        if flow.warp:
+            wavenumber, amplitude, phase = np.split(self.warp_waves, [2, 4])
+            angle = WARP_WAVENUMBER * offset / self.middle.mean() @ wavenumber + 2 * np.pi * phase
+            velocity += flow.warp * np.sin(angle) @ amplitude.T / math.sqrt(WARP_WAVES)
         step = np.zeros_like(position)
         step[:, -2:] = radius * velocity + offset @ self.turn(radius).T - offset
         return step

@@ -26,6 +26,8 @@ class Look(NamedTuple):
     newborn: float = 0.5  # a daughter's size over her mother's, apart from the shrinking
     parting: float = 1.3  # how far each daughter starts from her mother's centre, in typical radii
     asymmetry: float = 0.03  # the spread of log radius between sisters
+    lopsided: float = 0.0  # the spread, in radii, of where the daughters' middle lies from their mother's
+    upheaval: float = 0.0  # how much more than otherwise a cell moves and flickers in mitosis; 1 is twice as much
     three_way: float = 0.0  # the share of divisions that give three daughters
     size_drift: float = 0.012  # the lasting change of log radius from frame to frame
     persistence: float = 0.85  # the correlation of a cell's own velocity from frame to frame
@@ -48,6 +50,7 @@ class Tissue(NamedTuple):
     cycle_spread: float = 0.25  # of log cycle length
     three_way: float = 0.0  # the share of divisions that give three daughters
     flicker: float = 0.05  # the passing change of log volume from frame to frame
+    lurch: float = 0.0  # the spread of log speed among a cell's steps
     stretch: float = 0.25  # the spread of log elongation
     reshaping: float = 0.3  # the share of a cell's shape that is new in each frame
     rounding: float = 0.1  # the share of volume, as seen, that a cell gains (or loses) in the frame before it divides

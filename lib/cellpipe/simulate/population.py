@@ -18,6 +18,7 @@ RIPPLE_WAVENUMBER = 1.8  # of the outline, in radians for each radius
 CYCLE_SPREAD = 0.15  # of log cycle length
 SHORTEST_CYCLE = 2  # frames
 SPINDLE_PLATE = 1.4  # the elongation in mitosis from which a cell divides across its length
+BIRTH_JUMP = 0.2  # the passing change of log radius that sisters share, for each radius of lopsidedness
 CROWDED = 0.9  # the share of the capacity from which crowding kills
 
 # A step's parts, whose squares add up to about 1.
@@ -179,6 +180,7 @@ class Population(World):
             along = np.sqrt(self.ndim) * axis * np.einsum("ni,ni->n", heading, axis)[:, None]
             heading += look.crawling * (along - heading)
         pace = cells.vigour * rng.lognormal(0, look.lurch, len(cells)) * np.exp(-(look.lurch**2))
+        pace *= 1 + look.upheaval * self.condensation
         cells.position += self.step * pace[:, None] * heading + self.drift
 
     def _change_shape(self) -> None:
@@ -188,6 +190,7 @@ class Population(World):
         liveliness = min(self.settings.speed, 1)
         # Elongation changes three times as much as the radius, and both now and then by far more than is usual.
         change = self.look.flicker * rng.standard_t(3, cells.jitter.shape).clip(-5, 5) * (1, 3)
+        change *= 1 + self.look.upheaval * self.condensation[:, None]
         cells.jitter = JITTER_MEMORY * cells.jitter + change
         cells.focus += rng.normal(0.1, 0.25, count)
         turn = rng.normal(0, self.look.turning * liveliness, cells.rotation.shape) / cells.elongation[:, None, None]
@@ -252,6 +255,10 @@ class Population(World):
         axis = 1 if look.plate >= SPINDLE_PLATE else 0
         cells.position[born] += reach[:, None] * cells.rotation[born, :, axis]
         cells.size[born] *= np.exp(side * look.asymmetry * size_noise)
+        if look.lopsided:
+            along, size_jump = np.repeat(self.rng.standard_t(5, (2, len(born) // 2)).clip(-3, 3), 2, axis=1)
+            cells.position[born] += (look.lopsided * along * cells.size[born])[:, None] * cells.rotation[born, :, axis]
+            cells.jitter[born, 0] += BIRTH_JUMP * look.lopsided * size_jump
 
     def _part_triples(self, born: np.ndarray) -> None:
         cells = self.cells

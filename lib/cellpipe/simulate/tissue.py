@@ -112,7 +112,10 @@ class Confluent(World):
         cells = self.cells
         self.current.advance()
         cells.position += self.current.step(cells.position, self.radius)
-        cells.position += self.rng.normal(0, self.settings.speed * self.radius, cells.position.shape)
+        step = self.rng.normal(0, self.settings.speed * self.radius, cells.position.shape)
+        if self.look.lurch:
+            step *= self.rng.lognormal(-(self.look.lurch**2) / 2, self.look.lurch, (len(cells), 1))
+        cells.position += step
         if self.in_shell:
             self.shell_shift += self.current.step(self.view[None] / 2, self.radius)[0]
 

@@ -46,9 +46,11 @@ def _free_look(dice: Dice, kind: Kind) -> Look:
     return LOOKS[kind]._replace(
         variety=dice.between(0.05, 0.22),
         flicker=dice.scale(0.005, 0.07),
-        lurch=dice.between(0.1, 0.7),
-        asymmetry=dice.between(0.01, 0.1),
+        lurch=dice.between(0.1, 0.75),
+        asymmetry=dice.scale(0.01, 0.15),
         contest=0.6 * dice.between(0, 1) ** 2,
+        lopsided=dice.sometimes(0.8, 0.12, 0.65),
+        upheaval=dice.sometimes(0.6, 0.3, 2.5),
         persistence=dice.between(0.5, 0.97),
         three_way=dice.sometimes(0.25, 0.02, 0.15),
         death=dice.scale(0.01, 0.2),
@@ -65,9 +67,9 @@ def _nuclear_look(dice: Dice) -> Look:
         wobble=dice.scale(0.02, 0.15),
         defocus=dice.sometimes(0.3, 0.01, 0.1),
         mitosis=(dice.between(0.5, 4), dice.between(0.5, 4)),
-        shrinking=dice.between(0, 0.6),
+        shrinking=dice.between(0, 0.65),
         plate=plate,
-        newborn=dice.between(0.45, 0.8),
+        newborn=dice.between(0.45, 0.9),
         parting=dice.between(0.9, 1.9) if plate >= 1.4 else dice.between(0.5, 1.1),
     )
 
@@ -75,7 +77,7 @@ def _nuclear_look(dice: Dice) -> Look:
 def _disc_look(dice: Dice) -> Look:
     """Discs of one size, as drawn around points."""
     look = _free_look(dice, "nuclei")._replace(variety=0, flicker=0, asymmetry=0, size_drift=0, wobble=0, contest=0)
-    return look._replace(elongation=(1, 1), shrinking=0, newborn=1, plate=1, parting=dice.between(0.6, 2))
+    return look._replace(elongation=(1, 1), shrinking=0, newborn=1, plate=1, parting=dice.between(0.5, 2))
 
 
 def _free(dice: Dice, look: Look, kind: Kind = "nuclei", ndim: int = 0, cover: float = 0, **given: Any) -> Simulation:
@@ -85,8 +87,8 @@ def _free(dice: Dice, look: Look, kind: Kind = "nuclei", ndim: int = 0, cover: f
     settings: dict[str, Any] = {
         "cells": round(dice.scale(15, 70 if ndim == 2 else 30)),
         "radius": radius / look.swelling,
-        "speed": dice.scale(0.06, 0.9),
-        "cycle": dice.scale(15, 120),
+        "speed": dice.scale(0.05, 0.7),
+        "cycle": dice.scale(15, 100),
         "flow": _stage(dice),
         "whole_only": dice.chance(0.1),
     }
@@ -136,22 +138,22 @@ def _uneven(dice: Dice) -> Simulation:
 def _spindles(dice: Dice) -> Simulation:
     """Small, fast, crowded cells that crawl along their length and round up to divide, as seen in phase contrast."""
     look = _free_look(dice, "spindles")._replace(
-        elongation=(dice.between(1.1, 2), dice.between(3, 6.5)),
+        elongation=(dice.between(1.1, 2), dice.between(2.5, 6.5)),
         variety=dice.between(0.08, 0.25),
         bluntness=dice.one_of(1, 1, 2),
         wobble=dice.between(0.03, 0.14),
-        flicker=dice.scale(0.025, 0.09),
+        flicker=dice.scale(0.008, 0.07),
         adhesion=dice.sometimes(0.5, 0.01, 0.08),
         mitosis=(dice.between(1, 5), dice.between(1, 6)),
         shrinking=dice.between(0, 0.45),
         plate=dice.between(1, 1.39),
-        newborn=dice.between(0.5, 0.75),
-        parting=dice.between(0.55, 1.1),
+        newborn=dice.between(0.45, 0.75),
+        parting=dice.between(0.45, 1.1),
         crawling=dice.between(0.4, 0.95),
         turning=dice.scale(0.5, 2),
         taper=dice.between(0, 0.6),
     )
-    size = {"radius": dice.between(3.5, 7), "speed": dice.scale(0.15, 1.1)}
+    size = {"radius": dice.between(3.5, 7), "speed": dice.scale(0.05, 0.8)}
     return _free(dice, look, "spindles", dice.ndim(0.05), dice.scale(0.05, 0.28), **size)
 
 
@@ -184,20 +186,21 @@ def _lattice(dice: Dice) -> Simulation:
 
 
 def _epithelium(dice: Dice) -> Simulation:
-    ndim = dice.ndim(0.2)
-    cycle = dice.scale(5, 60)
+    ndim = dice.ndim(0.12)
+    cycle = dice.scale(5, 40)
     pace = 8 / cycle  # about 1 where frames lie so far apart that a tenth of the cells divide in each
     look = Tissue(
-        variety=dice.between(0.05, 0.35),
-        asymmetry=dice.scale(0.04, 0.35),
-        cycle_spread=dice.between(0.1, 0.6),
+        variety=dice.between(0.05, 0.3),
+        asymmetry=dice.scale(0.06, 0.4),
+        cycle_spread=dice.between(0.15, 0.8),
+        lurch=dice.between(0, 0.9),
         three_way=dice.sometimes(0.2, 0.01, 0.06),
-        flicker=dice.scale(0.05, 0.25) * math.sqrt(pace),
+        flicker=dice.scale(0.05, 0.22) * math.sqrt(pace),
         stretch=dice.between(0.1, 0.55),
         reshaping=min(dice.between(0.4, 1) * math.sqrt(pace), 0.95),
-        rounding=dice.between(-0.25, 0.3),
-        leaving=max(round(dice.between(0.1, 0.4) * cycle), 1),
-        last_share=dice.between(0.1, 0.75),
+        rounding=dice.between(-0.3, 0.2),
+        leaving=max(round(dice.scale(0.05, 0.4) * cycle), 1),
+        last_share=min(dice.between(0.15, 1.1), 1),
         arrivals=dice.sometimes(0.5, 0.03, 0.4),
         slack=dice.between(0.7, 1.4),
         wobble=dice.between(0, 0.12),
@@ -206,6 +209,7 @@ def _epithelium(dice: Dice) -> Simulation:
     )
     cells = round(dice.between(50, 130) if ndim == 2 else dice.between(35, 70))
     radius = dice.between(6, 12) if ndim == 2 else dice.between(5.5, 8)
+    flow = _current(dice, fastest=1.2) if dice.chance(0.2) else _stage(dice)
     return dice.simulation(
         "epithelium",
         ndim,
@@ -215,7 +219,7 @@ def _epithelium(dice: Dice) -> Simulation:
         speed=dice.scale(0.05, 0.45) * math.sqrt(pace),
         cycle=cycle,
         own_look=look,
-        flow=_current(dice, fastest=1.2) if dice.chance(0.3) else _stage(dice),
+        flow=flow._replace(warp=dice.sometimes(0.6, 0.1, 0.5) * math.sqrt(pace)),
         whole_only=dice.chance(0.4),
     )
 
@@ -332,17 +336,17 @@ def _yeast(dice: Dice) -> Simulation:
 
 
 _SCENES: dict[str, tuple[Callable[[Dice], Simulation], float]] = {
-    "nuclei": (_nuclei, 0.18),
+    "nuclei": (_nuclei, 0.21),
     "discs": (_discs, 0.04),
     "clinging": (_clinging, 0.09),
     "uneven": (_uneven, 0.06),
-    "spindles": (_spindles, 0.11),
+    "spindles": (_spindles, 0.14),
     "swimmers": (_swimmers, 0.02),
-    "flowing": (_flowing, 0.09),
-    "lattice": (_lattice, 0.03),
-    "epithelium": (_epithelium, 0.15),
+    "flowing": (_flowing, 0.05),
+    "lattice": (_lattice, 0.02),
+    "epithelium": (_epithelium, 0.16),
     "embryo": (_embryo, 0.07),
-    "channels": (_channels, 0.06),
+    "channels": (_channels, 0.04),
     "colony": (_colony, 0.05),
     "yeast": (_yeast, 0.05),
 }

@@ -8,6 +8,7 @@ import numpy as np
 
 from cellpipe.base.errors import InputError
 from cellpipe.base.groups import best, roots, take
+from cellpipe.base.neighbours import norm
 from cellpipe.base.parallel import ordered_map
 from cellpipe.fit.costs import flaws
 from cellpipe.link.graph.scene import INTENSITY
@@ -24,7 +25,7 @@ from cellpipe.simulate import Movie, random_simulation, simulate
 from cellpipe.simulate.dice import Dice
 
 MOST_OBJECTS = 8_000  # in one example from an annotated movie,
-MOST_SIMULATED = 2_000  # and from a simulated one: many small movies teach more than a few large ones
+MOST_SIMULATED = 1_600  # and from a simulated one: many small movies teach more than a few large ones
 FEWEST_FRAMES = 8  # of an example, if its movie has them
 LENGTHS = (12, 24, 24, 40, 40, 56)  # frames of a simulation
 
@@ -35,6 +36,8 @@ FAR_APART = ("epithelium", "channels", "colony")  # kinds whose frames often are
 
 POINT_SHARE = 0.25  # of the simulations, which give points in place of their true masks
 SEGMENTED_SHARE = 0.12  # of those with free cells in 2D, whose flawed masks a segmenter makes from their images
+SMALL_SHARE = 0.6  # of them, which also give an example of a few cells
+SMALL_ERROR_RATES = (0.05, 0.2)  # at which such an example gets an error or two of a kind
 
 Annotated = tuple[Sequence, Objects, Image | None]
 """A movie's tracked markers or points, its masks or points, and its images."""
@@ -127,7 +130,7 @@ def _example(
 
 
 def _simulated(seed: int) -> list[Example]:
-    """Two examples from a random simulation: its true masks or its points, and flawed masks."""
+    """Examples from a random simulation: its true masks or its points, and flawed masks."""
     dice = Dice(seed + 1)
     settings = random_simulation(seed, frames=dice.one_of(*LENGTHS))
     movie = simulate(settings)
@@ -142,7 +145,7 @@ def _simulated(seed: int) -> list[Example]:
         stride = dice.one_of(*strides)
         if settings.kind in FAR_APART:
             stride = min(stride, dice.one_of(*CLEAN_STRIDES))
-        is_costly = settings.kind in FAR_APART or stride > 2  # its objects have several times the candidate links
+        is_costly = stride > (1 if settings.kind in FAR_APART else 2)  # its objects have many candidate links
         return _some_frames(truth.objects, stride, MOST_SIMULATED // (2 if is_costly else 1), dice)
 
     examples: list[Example] = []
@@ -156,7 +159,23 @@ def _simulated(seed: int) -> list[Example]:
         examples += _segmented(movie, some_frames((1,)), dice)
     else:
         examples += _example(truth.objects, truth, movie.image, some_frames(FLAWED_STRIDES), True, dice)
+    if dice.chance(SMALL_SHARE):
+        examples += _small(truth, dice)
     return list(map(_without_buds, examples)) if settings.kind == "yeast" else examples
+
+
+def _small(truth: Sequence, dice: Dice) -> Iterator[Example]:
+    """A few neighbouring cells for a few frames, so that a movie needs no great size to be tracked and repaired."""
+    first = int(dice.rng.choice(truth.objects.frame))
+    truth = truth.stretch(first, first + round(dice.scale(1, 2 * FEWEST_FRAMES)))
+    assert truth.lineage is not None
+    cells = truth.objects
+    founders = np.arange(cells.bounds[1])
+    distance = norm(cells.position[founders] - cells.position[dice.rng.choice(founders)])
+    truth = truth.select(np.isin(roots(truth.lineage.parent), np.argsort(distance)[: round(dice.scale(1, 8))]))
+    masks = flaws.flawed(truth.objects, truth, dice, SMALL_ERROR_RATES) if dice.chance(0.6) else truth.objects
+    if len(masks):
+        yield Example(Objects(masks.grid, masks.runs), truth)
 
 
 def _as_points(truth: Sequence, dice: Dice) -> tuple[Objects, Sequence]:

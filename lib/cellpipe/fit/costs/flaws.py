@@ -22,16 +22,18 @@ WEAK_SIZE = 0.6  # of the median area
 WEAK_MARGIN = 1.5  # radii from the outermost objects
 
 
-def flawed(masks: Objects, truth: Sequence, dice: Dice) -> Objects:
+def flawed(masks: Objects, truth: Sequence, dice: Dice, rates: tuple[float, float] = ERROR_RATES) -> Objects:
     """The masks with a random choice of errors, debris apart."""
     if dice.chance(0.45):
         masks = without_weak(_tracked(masks, truth), dice)
     if dice.chance(0.35):
         masks = trimmed(masks, dice.rng.random(len(masks)) < dice.scale(0.005, 0.15), dice)
-    common_rate = dice.scale(*ERROR_RATES) if dice.chance(0.4) else 0
+    if masks.grid.frames > 2 and dice.chance(0.08):  # a frame out of focus
+        masks = masks.select(masks.frame != dice.rng.integers(1, masks.grid.frames - 1))
+    common_rate = dice.scale(*rates) if dice.chance(0.4) else 0
     for error, share in ERRORS.items():
         if len(masks) and (common_rate or dice.chance(share)):
-            rate = common_rate or dice.scale(*ERROR_RATES)
+            rate = common_rate or dice.scale(*rates)
             persistence = dice.one_of(0, dice.between(0, 0.85))
             masks = degrade(_tracked(masks, truth), error, rate, int(dice.rng.integers(2**31)), persistence)[0].objects
     return masks

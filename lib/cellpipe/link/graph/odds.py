@@ -25,7 +25,7 @@ class Rules(NamedTuple):
     """
 
     skip_bonus: float = 2.0
-    division_bonus: float = 3.0
+    division_bonus: float = 4.0
     seeks_current: bool = True
 
 

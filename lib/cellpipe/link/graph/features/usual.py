@@ -13,6 +13,7 @@ ENOUGH_LINKS = 10_000  # to measure on; of more, every so many are taken
 LEAST_RESHAPING = 0.01  # of the stretch tensor, as drawing in pixels causes
 LEAST_SIZE_CHANGE = 0.005  # of a log length or width
 LEAST_BRIGHTNESS_CHANGE = 0.02  # in the movie's typical spreads of intensity
+UNKNOWN_CHANGE = 0.05  # of each kind, in a movie without a sure link
 
 
 class Usual(NamedTuple):
@@ -26,6 +27,9 @@ class Usual(NamedTuple):
 
     @classmethod
     def of(cls, scene: Scene, motion: Motion) -> "Usual":
+        if not len(motion.source):
+            unknown = np.full(scene.frames, np.log(UNKNOWN_CHANGE), np.float32)
+            return cls(np.zeros_like(unknown), unknown, unknown, unknown, unknown)
         every = 1 + len(motion.source) // ENOUGH_LINKS
         source = motion.source[::every]
         target = motion.target[::every]
