@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cellpipe.link.graph.features.buds import BUD
 from cellpipe.link.graph.features.confidence import CHOSEN_DIVISION, CHOSEN_LINK
 from cellpipe.link.graph.features.events import MOVE, OBJECT_EVENT
 from cellpipe.link.graph.features.fragments import FRAGMENT
@@ -31,6 +32,7 @@ OBJECT_EVENTS = Question(
 )
 IS_LINK_RIGHT = Question(CHOSEN_LINK, ("the chosen link is right",))
 IS_DIVISION_RIGHT = Question(CHOSEN_DIVISION, ("the chosen division is right",))
+IS_BUD = Question(BUD, ("the new cell has budded from this one",))
 
 NETWORKS: dict[str, Question] = {
     "candidates/pair": IS_PAIR_LINKED,
@@ -47,5 +49,6 @@ NETWORKS: dict[str, Question] = {
     "lineage/object": OBJECT_EVENTS,
     "confidence/link": IS_LINK_RIGHT,
     "confidence/division": IS_DIVISION_RIGHT,
+    "budding/mother": IS_BUD,
 }
 """By "STAGE/WHAT". Stages that ask the same question have a network each, as they meet masks in different repair."""
