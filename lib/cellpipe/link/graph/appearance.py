@@ -15,12 +15,15 @@ LONG_STEP = 0.95  # the quantile of the sure cells' steps that a search must rea
 
 REHEARSED_FRAMES = 3
 REHEARSED_CELLS = 8  # in each
+HOPELESS = 6  # so many more failures than successes end the rehearsal of a signal
 # Median intersections over union of the hidden masks and the found ones:
 GOOD_OVERLAP = 0.7  # no other signal needs trying
 LEAST_OVERLAP = 0.5  # below this, the images do not show the cells well enough
 
 STATISTICS = ("cell_signal", "cell_edge", "cell_radius", "cell_reach", "cell_height")  # of an appearance
 UNSEEN = (-1, 0, 0, 0, 0)  # those of a movie whose images do not show its cells
+
+Trial = tuple[list[float], float]
 
 
 def appearance_of(state: State) -> Appearance | None:
@@ -81,7 +84,7 @@ def _learnt(state: State) -> tuple[float, ...]:
     best_overlap = LEAST_OVERLAP
     for number, signal in enumerate(SIGNALS):
         options = [Appearance(signal, edge, radius, reach, objects.grid.scale) for edge in EDGES]
-        trials, cell_heights = zip(*_rehearsal(state, sure, options))
+        trials, cell_heights = zip(*_until_hopeless(_rehearsal(state, sure, options)))
         overlap = np.median(trials, axis=0)
         if overlap.max() > best_overlap:
             best_overlap = overlap.max()
@@ -91,7 +94,16 @@ def _learnt(state: State) -> tuple[float, ...]:
     return numbers
 
 
-def _rehearsal(state: State, sure: np.ndarray, options: list[Appearance]) -> Iterator[tuple[list[float], float]]:
+def _until_hopeless(trials: Iterator[Trial]) -> Iterator[Trial]:
+    failures_ahead = 0
+    for overlap, height in trials:
+        yield overlap, height
+        failures_ahead += -1 if max(overlap) > LEAST_OVERLAP else 1
+        if failures_ahead >= HOPELESS:
+            return
+
+
+def _rehearsal(state: State, sure: np.ndarray, options: list[Appearance]) -> Iterator[Trial]:
     """Hide some `sure` masks. For each, give its overlap with what each option finds, and its cell's height."""
     objects = state.objects
     frames = np.unique(objects.frame[sure])

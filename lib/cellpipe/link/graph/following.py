@@ -68,7 +68,7 @@ class Follower:
         objects = self.state.objects
         loose = loose[~self._is_leaving(loose)]
         followed: dict[int, tuple[int, Sighting]] = {}  # by loose object: when and where it was last seen
-        first_height = {}
+        first_height: dict[int, float] = {}
         for t in range(objects.grid.frames)[::way]:
             new = loose[slice(*np.searchsorted(loose, objects.bounds[t : t + 2]))]
             if not (followed or len(new)):
@@ -138,7 +138,7 @@ class Follower:
         size = len(found.pixels)
         in_scraps = np.count_nonzero(objects.under(np.full(size, t), found.pixels) >= 0)
         depths = _depths(found.pixels.min(axis=0), found.pixels.max(axis=0) + 1, objects.grid.shape)
-        return least <= size <= most and in_scraps < SCRAP_SHARE * size and bool((depths >= self.margins).all())
+        return bool(least <= size <= most and in_scraps < SCRAP_SHARE * size and (depths >= self.margins).all())
 
     def _frame(self, t: int) -> tuple[np.ndarray, np.ndarray]:
         """The image, and which of its pixels no new mask may take."""

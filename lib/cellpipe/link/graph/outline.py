@@ -108,30 +108,33 @@ class Window:
         margin = np.ceil((appearance.reach + SURROUNDINGS * appearance.radius) / appearance.scale).astype(int)
         low = np.maximum(self.around.min(axis=0) - margin, 0)
         high = np.minimum(self.around.max(axis=0) + 1 + margin, self.image.shape)
-        return tuple(map(slice, low, high))
+        # Whole bins. At the frame's far side, the window grows inwards to complete the last.
+        size = np.minimum(-((low - high) // self.bin), self.image.shape // self.bin) * self.bin
+        low = np.minimum(low, self.image.shape - size)
+        return tuple(map(slice, low, low + size))
 
     @cached_property
     def corner(self) -> np.ndarray:
         return np.array([side.start for side in self.box])
 
     def _binned(self, values: np.ndarray) -> np.ndarray:
-        """The mean in each bin. The last ones may be smaller."""
-        for axis, pixels in enumerate(self.bin):
-            if pixels > 1:
-                first = np.arange(0, values.shape[axis], pixels)
-                count = np.diff(first, append=values.shape[axis]).astype(np.float32)
-                values = np.add.reduceat(values, first, axis) / count.reshape(-1, *[1] * (values.ndim - axis - 1))
-        return values
+        """The mean in each bin."""
+        for axis, pixels in enumerate(self.bin.tolist()):
+            leading = (slice(None),) * axis
+            values = sum((values[(*leading, slice(k, None, pixels))] for k in range(pixels)), np.zeros(1, np.float32))
+        return values / np.float32(self.bin.prod())
 
     @cached_property
     def free(self) -> np.ndarray:
-        """Mark the bins that lie mostly outside all masks."""
-        return self._binned(self.taken[self.box].astype(np.float32)) < 0.5
+        """Mark the bins whose middles lie outside all masks."""
+        return ~self.taken[self.box][tuple(slice(pixels // 2, None, pixels) for pixels in self.bin)]
 
     @cached_property
     def landscape(self) -> np.ndarray:
         """The smoothed signal."""
-        values = np.nan_to_num(self.image[self.box].astype(np.float32), copy=False, posinf=0, neginf=0)
+        values = self.image[self.box].astype(np.float32)
+        if self.image.dtype.kind == "f":
+            np.nan_to_num(values, copy=False, posinf=0, neginf=0)
         values -= values.min()  # so that a camera's offset costs no precision
         if self.appearance.signal == "darkness":
             values = -values
@@ -171,12 +174,15 @@ class Window:
         return marked
 
     def pixels_of(self, bins: np.ndarray) -> np.ndarray:
-        """The free pixels in the marked bins, with the bins' corners rounded off."""
-        taken = self.taken[self.box]
-        marked = bins[np.ix_(*(np.arange(size) // pixels for size, pixels in zip(taken.shape, self.bin)))]
+        """The free pixels in the marked bins, of which there must be some, with the bins' corners rounded off."""
+        (around,) = ndimage.find_objects(bins.astype(np.uint8))
+        marked = bins[around]
+        for axis, pixels in enumerate(self.bin):
+            marked = marked.repeat(pixels, axis)
         if (self.bin > 1).any():
             marked = ndimage.uniform_filter(marked.astype(np.float32), self.bin // 2 * 2 + 1) > 0.5
-        return np.argwhere(marked & ~taken) + self.corner
+        low = self.corner + self.bin * [side.start for side in around]
+        return np.argwhere(marked & ~self.taken[tuple(map(slice, low, low + marked.shape))]) + low
 
     def height(self, bins: np.ndarray) -> float:
         """How far the marked bins rise above the background."""
@@ -229,7 +235,7 @@ def look_for(image: np.ndarray, taken: np.ndarray, last: Sighting, appearance: A
         return None
 
     parts, _ = ndimage.label(hill & (rise > appearance.edge * height))
-    main_part = 1 + np.bincount(parts[expected], minlength=2)[1:].argmax()
+    main_part = 1 + np.bincount(parts[expected])[1:].argmax()
     pixels = window.pixels_of(ndimage.binary_fill_holes(parts == main_part))
     return Sighting(pixels, height) if len(pixels) else None
 
