@@ -116,7 +116,9 @@ def _rehearsal(state: State, sure: np.ndarray, options: list[Appearance]) -> Ite
             last = sighting(*before, pixels_of(objects, state.parent[index]), options[0])
             hidden = tuple(pixels_of(objects, index).T)
             taken[hidden] = False
-            found = [last and look_for(image, taken, last.moved(jump), option) for option in options]
+            found = [look_for(image, taken, last.moved(jump), options[0]) if last else None]
+            # The options differ only in the outline, so where the first finds nothing, all do.
+            found += [last and found[0] and look_for(image, taken, last.moved(jump), each) for each in options[1:]]
             taken[hidden] = True
             overlap = [_overlap(state, index, each.pixels) if each else 0.0 for each in found]
             yield overlap, last.height if last else 0.0

@@ -23,7 +23,7 @@ SIGNALS = ("light", "darkness", "texture")
 SMOOTHING = 0.2  # evens out noise and texture, and keeps the valley between two cells
 SURROUNDINGS = 1.0  # the window reaches this far past where the cell can be, to see the background
 RIM = 0.35  # how far a cell's peaks may lie outside its expected outline, and its glow outside its mask
-BIN = 1 / 6  # large cells are looked at in bins of at most this size, for speed
+BIN = {2: 1 / 6, 3: 1 / 4}  # by dimensions: large cells are looked at in bins of at most this size, for speed
 
 BODY = 0.75  # the quantile of a cell's pixels that gives its height; it passes over dark spots and a misplaced rim
 VISIBLE = 3.0  # the least height of a cell, in standard deviations of the smoothed background
@@ -72,7 +72,7 @@ class Sighting(NamedTuple):
 def pixels_of(objects: Objects, index: int) -> np.ndarray:
     """One mask as rows of ([z,] y, x)."""
     flat, _ = objects.runs_of(np.array([index])).pixels()
-    return np.column_stack(coordinates(flat, objects.grid)[1:])
+    return np.array(coordinates(flat, objects.grid)[1:]).T  # each axis in one piece, for speed
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Window:
     @cached_property
     def bin(self) -> np.ndarray:
         """The pixels in a bin, along each axis."""
-        pixels = (BIN * self.appearance.radius / self.appearance.scale).astype(int)
+        pixels = (BIN[self.image.ndim] * self.appearance.radius / self.appearance.scale).astype(int)
         return np.clip(pixels, 1, self.image.shape)
 
     @cached_property
@@ -126,8 +126,8 @@ class Window:
 
     @cached_property
     def free(self) -> np.ndarray:
-        """Mark the bins whose middles lie outside all masks."""
-        return ~self.taken[self.box][tuple(slice(pixels // 2, None, pixels) for pixels in self.bin)]
+        """Mark the bins that lie mostly outside all masks."""
+        return self._binned(self.taken[self.box]) < 0.5
 
     @cached_property
     def landscape(self) -> np.ndarray:
@@ -158,19 +158,21 @@ class Window:
         shape = self.landscape.shape
         padded = np.full(np.add(shape, 2), -np.inf, np.float32)
         padded[(slice(1, -1),) * len(shape)] = self.landscape
-        # Standing still comes first, so that it wins a tie.
-        steps = np.array(list(product((0, -1, 1), repeat=len(shape))))
-        neighbours = [padded[tuple(map(slice, 1 + step, 1 + step + shape))] for step in steps]
         strides = np.cumprod([1, *shape[:0:-1]])[::-1]
-        uphill = (steps @ strides)[np.argmax(neighbours, axis=0).ravel()]
-        return roots(np.arange(len(uphill)) + uphill).reshape(shape)
+        highest = self.landscape
+        uphill = np.zeros(shape, int)
+        for step in np.array(list(product((-1, 0, 1), repeat=len(shape)))):
+            neighbour = padded[tuple(map(slice, 1 + step, 1 + step + shape))]
+            np.putmask(uphill, neighbour > highest, step @ strides)
+            highest = np.maximum(highest, neighbour)
+        return roots(np.arange(uphill.size) + uphill.ravel()).reshape(shape)
 
     def bins_of(self, pixels: np.ndarray) -> np.ndarray:
         """Mark the bins that hold some pixels. Those outside the window are left out."""
-        index = (pixels - self.corner) // self.bin
-        inside = ((index >= 0) & (index < self.free.shape)).all(axis=1)
+        index = [(axis - low) // size for axis, low, size in zip(pixels.T, self.corner, self.bin)]
+        inside = np.all([(axis >= 0) & (axis < count) for axis, count in zip(index, self.free.shape)], axis=0)
         marked = np.zeros(self.free.shape, bool)
-        marked[tuple(index[inside].T)] = True
+        marked[tuple(axis[inside] for axis in index)] = True
         return marked
 
     def pixels_of(self, bins: np.ndarray) -> np.ndarray:
