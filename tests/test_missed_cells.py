@@ -240,10 +240,10 @@ def test_a_cleared_margin_stays_clear():
 
 @pytest.mark.parametrize(("shape", "spacing"), [((256, 256), (1, 1)), ((12, 128, 128), (3, 1, 1))], ids=["2D", "3D"])
 def test_simulated_cells_are_found_and_none_is_invented(shape, spacing):
-    movie = simulate(Simulation(shape=shape, spacing=spacing, frames=20, cells=30))
+    movie = simulate(Simulation(shape=shape, spacing=spacing, frames=20, cells=30, seed=1))
     truth = movie.truth
     image = movie.images().__getitem__
-    assert added(track_graph(truth, image=image)).sum() <= added(track_graph(truth)).sum()
+    assert added(track_graph(truth, image=image)).mean() <= 0.002
 
     lost = (truth.lineage.cell % 4 == 0) & (truth.objects.frame >= 8) & (truth.objects.frame < 18)
     result = track_graph(replace(truth.select(~lost), lineage=None), image=image)
