@@ -56,6 +56,7 @@ class Tissue(NamedTuple):
     rounding: float = 0.1  # the share of volume, as seen, that a cell gains (or loses) in the frame before it divides
     leaving: float = 3.0  # the frames for which a cell shrinks before it leaves the layer
     last_share: float = 0.3  # of its volume, when it is last seen
+    replacing: float = 0.0  # the share of leaving cells whose place a neighbour grows into, to divide there
     arrivals: float = 0.0  # cells that enter the layer from outside it, for each division
     slack: float = 1.2  # how far a cell reaches into free space, in radii; below 0.8 corners stay open
     wobble: float = 0.05  # of the borders, in radii

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellpipe.base.groups import rank
+from cellpipe.base.neighbours import Finder
 from cellpipe.simulate.looks import Tissue
 from cellpipe.simulate.settings import SHELL, Simulation, ball_volume
 from cellpipe.simulate.territories import share_out, sizes_and_offsets
@@ -25,6 +26,7 @@ CENTRING = 0.7  # the share of the way to its centroid that a cell goes in a rou
 PARTING = 0.45  # from a mother's centre to her daughters', in her radii
 SMALLEST_MOTHER = 3.0  # radius in voxel widths
 ARRIVING_SHARE = 0.2  # of the typical volume, with which a cell enters the layer
+HEIRS = 4  # the nearest neighbours of a cell that leaves, one of which may replace it
 BORDER_WAVES = 4  # sine waves along each axis that bend the borders
 
 
@@ -143,6 +145,9 @@ class Confluent(World):
         starts[staying.argmax()] &= (staying & ~starts).any()  # the last cell stays
         cells.leaving[starts | ~staying] += 1 / look.leaving
         kept = np.flatnonzero(cells.leaving <= 1 + 1e-9)
+        if look.replacing:
+            gone = np.flatnonzero(cells.leaving > 1 + 1e-9)
+            self._replace(gone[self.rng.random(len(gone)) < look.replacing])
         arrivals = self.rng.poisson(look.arrivals * birth_rate * len(kept))
         self.cells = cells = cells.rows(np.append(kept, self.rng.choice(kept, arrivals)))
         new = slice(len(kept), None)
@@ -151,6 +156,19 @@ class Confluent(World):
         cells.age[new] = 0
         cells.leaving[new] = 0
         cells.last_seen[new] = -1
+
+    def _replace(self, gone: np.ndarray) -> None:
+        """The oldest neighbour of each cell that is `gone` takes over part of its place, and soon divides."""
+        cells = self.cells
+        staying = np.flatnonzero(cells.leaving == 0)
+        finder = Finder(cells.position[staying], np.zeros(len(staying)))
+        neighbour = staying[finder.nearest(cells.position[gone], np.zeros(len(gone)), min(HEIRS, len(staying)))[0]]
+        heir = neighbour[np.arange(len(gone)), cells.age[neighbour].argmax(axis=1)]
+        share = self.rng.uniform(0, 0.45, len(gone))
+        cells.position[heir] += share[:, None] * (cells.position[gone] - cells.position[heir])
+        cells.volume[heir] += share * cells.volume[gone] * self.look.last_share
+        frames_to_go = self.rng.uniform(-1, 2, len(gone))
+        cells.age[heir] = np.maximum(cells.age[heir], 1 - frames_to_go / cells.cycle[heir])
 
     def _divide(self) -> None:
         """Daughters part along their mother's longest axis, more or less, and share her volume."""

@@ -187,7 +187,7 @@ def _lattice(dice: Dice) -> Simulation:
 
 def _epithelium(dice: Dice) -> Simulation:
     ndim = dice.ndim(0.12)
-    cycle = dice.scale(5, 40)
+    cycle = dice.scale(6, 40)
     pace = 8 / cycle  # about 1 where frames lie so far apart that a tenth of the cells divide in each
     look = Tissue(
         variety=dice.between(0.05, 0.3),
@@ -195,13 +195,14 @@ def _epithelium(dice: Dice) -> Simulation:
         cycle_spread=dice.between(0.15, 0.8),
         lurch=dice.between(0, 0.9),
         three_way=dice.sometimes(0.2, 0.01, 0.06),
-        flicker=dice.scale(0.05, 0.22) * math.sqrt(pace),
+        flicker=dice.scale(0.04, 0.2) * math.sqrt(pace),
         stretch=dice.between(0.1, 0.55),
-        reshaping=min(dice.between(0.4, 1) * math.sqrt(pace), 0.95),
+        reshaping=min(dice.between(0.2, 1) * math.sqrt(pace), 0.95),
         rounding=dice.between(-0.3, 0.2),
         leaving=max(round(dice.scale(0.05, 0.4) * cycle), 1),
         last_share=min(dice.between(0.15, 1.1), 1),
-        arrivals=dice.sometimes(0.5, 0.03, 0.4),
+        replacing=dice.sometimes(0.6, 0.3, 1),
+        arrivals=dice.sometimes(0.35, 0.03, 0.4),
         slack=dice.between(0.7, 1.4),
         wobble=dice.between(0, 0.12),
         membrane=dice.chance(0.5),
@@ -216,7 +217,7 @@ def _epithelium(dice: Dice) -> Simulation:
         volume=cells * ball_volume(ndim) * radius**ndim,
         depth=dice.between(2, 5) * radius,
         cells=cells,
-        speed=dice.scale(0.05, 0.45) * math.sqrt(pace),
+        speed=dice.scale(0.03, 0.4) * math.sqrt(pace),
         cycle=cycle,
         own_look=look,
         flow=flow._replace(warp=dice.sometimes(0.6, 0.1, 0.5) * math.sqrt(pace)),

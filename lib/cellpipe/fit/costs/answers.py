@@ -84,6 +84,7 @@ ANSWERS: dict[questions.Question, Callable[[Answers, Any], np.ndarray]] = {
     questions.IS_DIVISION_RIGHT: lambda true, rows: true.divided(
         rows.chosen.divisions.sources[:, 0], *rows.chosen.divisions.targets.T
     ),
+    questions.IS_BUD: lambda true, buds: true.linked(buds.parent[buds.mother], buds.bud),
 }
 
 

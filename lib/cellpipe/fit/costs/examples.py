@@ -185,6 +185,10 @@ def _as_points(truth: Sequence, dice: Dice) -> tuple[Objects, Sequence]:
     rng = dice.rng
     radius = np.median(cells.radius) / cells.grid.scale
     place = cells.centroid + dice.sometimes(0.7, 0.02, 0.25) * radius * rng.standard_t(4, cells.centroid.shape)
+    parent = truth.lineage.parent
+    goes_on = np.flatnonzero((parent >= 0) & (truth.lineage.children[parent] == 1))
+    for _ in range(dice.one_of(0, 0, 0, 1, 3)):  # people mark some frames only, and a program fills in the rest
+        place[goes_on] = (place[goes_on] + place[parent[goes_on]]) / 2
     model = rng.integers(len(cells), size=int(dice.sometimes(0.25, 0.005, 0.1) * len(cells)))
     false_place = place[model] + 3 * radius * rng.normal(size=place[model].shape)
     points, was = as_balls(np.append(cells.frame, cells.frame[model]), np.vstack([place, false_place]), cells.grid)

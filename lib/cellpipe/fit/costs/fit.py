@@ -31,17 +31,17 @@ class Design(NamedTuple):
 # movies, and can afford it.
 SMALL = Design((48, 24), noise=0.1)
 DESIGNS = {
-    questions.IS_LINK: Design((96, 32), noise=0.1),
-    questions.IS_MOVE: Design((96, 32), noise=0.1),
+    questions.IS_LINK: Design((96, 32), noise=0.15),
+    questions.IS_MOVE: Design((96, 32), noise=0.2),
     questions.OBJECT_EVENTS: Design((64, 32), noise=0.2),
-    questions.IS_DIVISION: Design((96, 32), noise=0.25, members=2),
-    questions.IS_ONE_CELL: Design((96, 32), noise=0.25),
+    questions.IS_DIVISION: Design((96, 32), noise=0.4, members=2),
+    questions.IS_ONE_CELL: Design((96, 32), noise=0.3),
 }
 FRAME_NOISE = 0.3  # the least on a feature of the whole frame, by which a network could tell the examples apart
 LEAST_STEPS = 200  # of the descent
-MOST_STEPS = 6000
+MOST_STEPS = 8000
 ROWS_A_STEP = 12  # one more step for so many rows: about 20 passes over a small set
-MOST_ROWS = 1_200_000  # that one network learns from; the largest examples give up theirs first
+MOST_ROWS = 1_500_000  # that one network learns from; the largest examples give up theirs first
 UNREPAIRED = 7  # one example in so many skips the repair, so that the lineage's networks also know --keep-masks
 
 
@@ -107,7 +107,8 @@ def fit(
 
 def _first_state(example: Example, number: int) -> State:
     untangle = number % UNREPAIRED != 0 and not example.masks.grid.of_points
-    return State.of(example.masks, Settings(untangle=untangle, fill=False), CostModel({}))
+    settings = Settings(untangle=untangle, fill=False, budding=example.budded is not None)
+    return State.of(example.masks, settings, CostModel({}))
 
 
 def _asking(name: str, examples: list[Example], runs: list[PausingRun]) -> list[tuple[Example, Sized]]:
@@ -147,7 +148,8 @@ def _lessons(
         example, rows = asked[number]
         table = np.concatenate(list(question.features.tables(rows, names)))
         features[bounds[number] : bounds[number + 1]] = table[chosen[number]]
-        return right_answers(question, rows, example.truth)[chosen[number]]
+        truth = example.budded if question is questions.IS_BUD and example.budded else example.truth
+        return right_answers(question, rows, truth)[chosen[number]]
 
     answers = np.concatenate(list(ordered_map(fill_in, range(len(asked)), workers)))
     return Lessons.of(features, answers)

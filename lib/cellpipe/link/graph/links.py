@@ -193,6 +193,11 @@ class Links(Rows):
         return Motion.of(self.scene, self.source[trusted], self.target[trusted])
 
     @cached_property
+    def unsure(self) -> float:
+        """How many links are expected to be wrong, if each is taken for what it likelier is."""
+        return float(chance(-np.abs(self.log_odds[self.doubtful])).sum())
+
+    @cached_property
     def doubtful(self) -> np.ndarray:
         """The rows that context could still change. Most links are sure and without a rival, and cost no more work."""
         only_out = np.bincount(self.source, minlength=len(self.scene))[self.source] == 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from cellpipe.link.graph.links import Links
 from cellpipe.link.graph.matching import Events
+from cellpipe.link.graph.statistics import wariness
 
 MOST_CELLS = 4  # in one clump; larger ones are too rare to learn, and cannot be cut well
 
@@ -22,11 +23,19 @@ class Rules(NamedTuple):
         Added to those of a division: on unfamiliar movies the networks too readily let a daughter appear from nowhere.
     seeks_current
         Whether a steady current is sought before the first links.
+    wary
+        Whether a repair needs more clear cases of its kind in the movie than unsure links would explain, and
+        a clump needs a second cell that joins or leaves it.
     """
 
-    skip_bonus: float = 2.0
-    division_bonus: float = 4.0
+    skip_bonus: float = 4.0
+    division_bonus: float = 3.0
     seeks_current: bool = True
+    wary: bool = True
+
+    def wariness(self, log_odds: np.ndarray, links: Links) -> float:
+        """What to add to the log-odds of all possible cases of one kind of segmentation error."""
+        return wariness(log_odds, links.unsure, len(links.scene)) if self.wary else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +66,9 @@ class Odds:
     def moves(self) -> Events:
         """The moves and skips, each costing minus its log-odds."""
         links = self.links
-        bonus = np.where(links.gap > 1, self.rules.skip_bonus, 0.0)
+        skips = links.gap > 1
+        skip_bonus = self.rules.skip_bonus
+        bonus = np.where(skips, skip_bonus + self.rules.wariness(self.move[skips] + skip_bonus / 2, links), 0.0)
         return Events.moves(links.source, links.target, -self.move - bonus)
 
     def divisions(self) -> Events:

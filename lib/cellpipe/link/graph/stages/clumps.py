@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellpipe.base.groups import distinct
+from cellpipe.link.graph.links import BEHIND, Links
 from cellpipe.link.graph.matching import Events, choose, links_of
 from cellpipe.link.graph.stages.events import weigh_events
 from cellpipe.link.graph.state import State
@@ -29,8 +30,11 @@ def split_clumps(state: State) -> State:
 
     # One column for each further cell that an object may hold.
     plausible = (odds.clump > IMPLAUSIBLE) & ~state.constraints.protected(size)[:, None]
+    if odds.rules.wary:
+        plausible &= _ever_forks(odds.links)[:, None]
     clump, further = np.nonzero(plausible)
-    shift = state.statistics.settle("clump_rarity", rarity(odds.clump[:, 0], size))
+    shift = rarity(odds.clump[:, 0], size) + odds.rules.wariness(odds.clump[:, 0], odds.links)
+    shift = state.statistics.settle("clump_rarity", shift)
     extra_cells = (clump, CAUTION - shift - odds.clump[clump, further])
 
     moves = odds.moves()
@@ -52,3 +56,10 @@ def split_clumps(state: State) -> State:
     now = np.full(size, -1)
     now[whole[uncut]] = uncut
     return state.edited(pieces, now)
+
+
+def _ever_forks(links: Links) -> np.ndarray:
+    """Mark the objects on whose strand some object has a second candidate link, either way."""
+    strand = links.chain_end(links.mutual, BEHIND)
+    forks = np.maximum(links.behind.second_odds, links.ahead.second_odds) > IMPLAUSIBLE
+    return np.bincount(strand, forks)[strand] > 0

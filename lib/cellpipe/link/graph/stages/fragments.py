@@ -20,7 +20,8 @@ def merge_fragments(state: State) -> State:
     size = len(state.objects)
     pairs = touching_pairs(state.links)
     log_odds = state.costs.log_odds("fragments/pair", pairs)[:, 0]
-    log_odds = log_odds + state.statistics.settle("fragment_rarity", rarity(log_odds, size))
+    shift = rarity(log_odds, size) + state.costs.rules.wariness(log_odds, state.links)
+    log_odds = log_odds + state.statistics.settle("fragment_rarity", shift)
     protected = state.constraints.protected(size)
     one_cell = (log_odds > 0) & ~protected[pairs.larger] & ~protected[pairs.smaller]
     if not one_cell.any():
