@@ -13,8 +13,8 @@ class Options(Reads):
     """Fit a cost model for track-graph, or classifiers for track-viterbi, from annotated sequences.
 
     Beside a folder NN_GT, it takes the masks in NN_ST/SEG or NN_ERR_SEG and the images in NN where they exist.
-    Any other tracked sequence is its own masks. Each is also thinned in time and damaged, and simulated
-    movies are added, so that a small annotation is enough.
+    Any other tracked sequence is its own masks, or its own points. Each is also thinned in time and damaged, and
+    simulated movies are added, so that a small annotation is enough.
 
     Examples:
       fit-costs MyCells/01_GT MyCells/02_GT -o mine.npz
@@ -29,7 +29,7 @@ class Options(Reads):
     viterbi: bool = option(
         False, "fit track-viterbi's classifiers, on the sequences as they are, into a file for --params"
     )
-    simulated: int = option(100, "the number of simulated movies to add", "N", type=number(int, 0))
+    simulated: int = option(400, "the number of simulated movies to add", "N", type=number(int, 0))
     seed: int = option(0, "of the random choices", "N", type=number(int, 0))
 
 

@@ -47,7 +47,7 @@ UNREPAIRED = 7  # one example in so many skips the repair, so that the lineage's
 
 def fit_costs(
     annotated: Iterable[Annotated] = (),
-    simulated: int = 100,
+    simulated: int = 400,
     seed: int = 0,
     workers: int = 1,
     names: Iterable[str] = (),

@@ -128,12 +128,14 @@ def shared_pixels(scene: Scene, source: np.ndarray, target: np.ndarray) -> np.nd
     carried = frames[:, None] * scene.current[source]
     distance = norm(scene.way(source, target) - carried)
     near = np.flatnonzero(distance < MAY_OVERLAP * (scene.reach[source] + scene.reach[target]))
-    source = source[near]
-    target = target[near]
-    jump = scene.view_offset[scene.frame[target]] - scene.view_offset[scene.frame[source]]
-    offset = np.column_stack([frames[near], np.rint((jump + carried[near]) / objects.grid.scale).astype(int)])
-    pair, met, pixels = overlaps(shifted(objects.runs_of(source), offset, objects.grid), objects.runs)
-    shared[near] = np.bincount(pair, np.where(met == target[pair], pixels, 0), len(near))
+
+    # A source is moved once to each frame, however many targets it has there.
+    _, first, move = np.unique(source[near] * scene.frames + frames[near], return_index=True, return_inverse=True)
+    pair = near[first]
+    jump = scene.view_offset[scene.frame[target[pair]]] - scene.view_offset[scene.frame[source[pair]]]
+    offset = np.column_stack([frames[pair], np.rint((jump + carried[pair]) / objects.grid.scale).astype(int)])
+    moved, met, pixels = overlaps(shifted(objects.runs_of(source[pair]), offset, objects.grid), objects.runs)
+    shared[near] = take(pixels, find(moved * len(scene) + met, move * len(scene) + target[near]), 0)
     return shared
 
 
