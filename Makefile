@@ -38,8 +38,7 @@ held-out: $(VENV)/.has-commands
 
 # The shipped cost model; docs/tracking.md names its data.
 costs: $(VENV)/.has-commands
-	fit-costs "$${CTC_DATA:?}"/{Fluo-N2DH-SIM+,Fluo-N2DL-HeLa,PhC-C2DL-PSC,DIC-C2DH-HeLa,cell-migration}/01_GT \
-		-o lib/cellpipe/link/graph/costs.npz --force
+	fit-costs --simulated 1000 -o lib/cellpipe/link/graph/costs.npz --force
 
 # The shipped model of segment-cells; docs/segmenting.md names its data. It goes on where it was stopped.
 segmenter: $(VENV)/.has-torch

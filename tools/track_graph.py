@@ -28,6 +28,7 @@ class Options(Transforms):
     params: str | None = params_option()
     keep_masks: bool = option(False, "only link: change no mask")
     drop_debris: bool = option(False, "drop masks that are no cells, by their track, size and look")
+    budding: bool = option(False, "a small new cell is the daughter of the cell that it grows from, as in yeast")
     no_untangle: bool = option(False, "neither split clumps nor merge fragments")
     no_fill: bool = option(False, "draw no masks into gaps")
     no_divisions: bool = option(False, "cells do not divide")
@@ -47,8 +48,8 @@ def run(options: Options) -> str:
     from cellpipe.link.images import ImageFile
     from cellpipe.link.trackers import Tracker, method
 
-    given = {"delta_t": options.delta_t, "roi": options.roi, "drop_debris": options.drop_debris or None}
-    settings = settings_from(options.params, Settings, **given)
+    switches = {"drop_debris": options.drop_debris or None, "budding": options.budding or None}
+    settings = settings_from(options.params, Settings, delta_t=options.delta_t, roi=options.roi, **switches)
     write = options.writer(options.images, options.costs, options.params, options.corrections)
     checkpoints = Checkpoints(options.checkpoints) if options.checkpoints else Checkpoints.for_output(options.output)
     chosen = {name: getattr(options, name) for name in method("track-graph").options} | {"checkpoints": checkpoints}

@@ -161,7 +161,8 @@ def _like_masks(stated: str, shape: tuple[int, ...], reading: Reading, movie: bo
     found = [axes for axes in orders if fits(axes) and Layout(axes, shape).frames in frames]
     if not found and movie and fits(f"T{space}") and stated[0] != "C":
         return f"T{space}"  # a longer movie, which is paired by --first-image
-    return found[0] if len(found) == 1 else None
+    readings = {tuple(axis for axis, length in zip(axes, shape) if length > 1) for axes in found}
+    return found[0] if len(readings) == 1 else None
 
 
 def channel_names(stated: str, count: int, names: Sequence[str]) -> tuple[str, ...]:

@@ -12,9 +12,9 @@ import numpy as np
 from cellpipe.base.errors import InputError
 from cellpipe.base.parallel import Cluster, Workers, local_threads, ordered_map
 from cellpipe.io import Source
-from cellpipe.model.spool import spooled
 from cellpipe.measure.filter import inside_field
 from cellpipe.model import Grid, Objects, Sequence
+from cellpipe.model.spool import spooled
 from cellpipe.nets import storage
 from cellpipe.nets.device import choose_device, memory_explained
 from cellpipe.nets.intensity import normalised

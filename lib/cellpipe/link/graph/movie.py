@@ -77,6 +77,8 @@ def track_graph(
     is_edited = TOUCHED in sequence.objects.columns
     if settings.drop_debris and (sequence.is_points or costs == "paper"):
         raise InputError("--drop-debris needs masks and the learned costs; leave it out, or use filter-tracks")
+    if settings.budding and (sequence.is_points or costs == "paper" or not settings.divisions):
+        raise InputError("--budding needs masks, divisions and the learned costs; leave it out")
     if settings.drop_debris and is_edited:
         raise InputError("masks that were just edited all stay; leave out --drop-debris, and use it on that result")
     if sequence.is_points:

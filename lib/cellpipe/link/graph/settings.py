@@ -25,3 +25,4 @@ class Settings(Parameters):
     fill: bool = parameter(True, "draw masks into gaps")
     divisions: bool = parameter(True, "cells can divide")
     drop_debris: bool = parameter(False, "drop masks that are no cells")
+    budding: bool = parameter(False, "a small new cell is the daughter of the cell that it grows from")

@@ -10,6 +10,7 @@ from cellpipe.link.graph.paper.linker import link_by_position
 from cellpipe.link.graph.scene import INTENSITY
 from cellpipe.link.graph.settings import Settings
 from cellpipe.link.graph.stages.brightness import measure_brightness
+from cellpipe.link.graph.stages.budding import link_buds
 from cellpipe.link.graph.stages.candidates import propose_links
 from cellpipe.link.graph.stages.clumps import split_clumps
 from cellpipe.link.graph.stages.confidence import rate_links
@@ -18,6 +19,7 @@ from cellpipe.link.graph.stages.doubtful import admit_doubtful
 from cellpipe.link.graph.stages.fragments import merge_fragments
 from cellpipe.link.graph.stages.gaps import fill_gaps
 from cellpipe.link.graph.stages.lineage import choose_lineage
+from cellpipe.link.graph.stages.missed import find_missed_cells
 from cellpipe.link.graph.state import Image, State
 from cellpipe.link.graph.statistics import Statistics
 from cellpipe.masks.edit import repaired_sequence
@@ -37,9 +39,11 @@ STAGES: tuple[Stage, ...] = (
     merge_fragments,
     split_clumps,
     choose_lineage,
+    find_missed_cells,
     drop_debris,
     link_again,
     rate_links,
+    link_buds,
     fill_gaps,
 )
 PAPER_STAGES: tuple[Stage, ...] = (

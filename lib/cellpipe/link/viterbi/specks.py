@@ -1,6 +1,5 @@
 """Regions that are far too small to be cells. The motion model sees only places, and would take them for cells."""
 
-
 import numpy as np
 
 from cellpipe.link.viterbi.settings import Linking

@@ -73,7 +73,7 @@ class CellSegmenter:
 
     def __str__(self) -> str:
         if not self.diameters:
-            return "no clear cells of any size in the frames that were sampled (if there are faint ones, give --diameter)"
+            return "no clear cells of any size in the sampled frames (if there are faint ones, give --diameter)"
         first, *_, last = [*self.diameters.values()] * 2
         return f"cells {first:.0f}{f' to {last:.0f}' if first != last else ''} pixels across"
 

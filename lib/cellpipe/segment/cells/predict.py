@@ -38,7 +38,7 @@ def predict(
         z, tile = job
         others = np.clip([z - slice_step, z + slice_step], 0, slices - 1)
         beside = padded[:, *tile.seen][others] if slices > 1 else None
-        raw[:, z, *tile.place] = network(network_input(padded[z][tile.seen], levels, beside))[:, *tile.core]
+        raw[:, z][:, *tile.place] = network(network_input(padded[z][tile.seen], levels, beside))[:, *tile.core]
 
     parts = tiles(shape, STRIDE, np.full(2, TILE_MARGIN), TILE_PIXELS)
     for _ in ordered_map(run, [(z, tile) for z in range(slices) for tile in parts], threads):

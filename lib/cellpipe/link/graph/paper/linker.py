@@ -53,7 +53,7 @@ def link_by_position(state: State) -> State:
 def _allowed(events: Events, state: State) -> np.ndarray:
     """Mark the events with no link that the constraints rule out."""
     source, target = np.broadcast_arrays(events.sources, events.targets)
-    return state.constraints.allows(source, target, len(state.objects)).all(axis=1)
+    return np.asarray(state.constraints.allows(source, target, len(state.objects)).all(axis=1))
 
 
 def _merged(

@@ -20,6 +20,7 @@ from cellpipe.link.graph.features.divisions import Divisions
 from cellpipe.link.graph.features.events import Moves, ObjectsAmongEvents
 from cellpipe.link.graph.features.links import LinksInContext
 from cellpipe.link.graph.network import Network, chance
+from cellpipe.link.graph.odds import Rules
 from cellpipe.link.graph.questions import NETWORKS
 from cellpipe.link.graph.stages.brightness import measure_brightness
 from cellpipe.link.graph.stages.candidates import propose_links
@@ -63,6 +64,10 @@ class _Learner:
     model: CostModel
     answers: Constraints
     learned: dict[str, Network] = field(default_factory=dict)
+
+    @property
+    def rules(self) -> Rules:
+        return self.model.rules
 
     def log_odds(self, name: str, rows: Sized) -> np.ndarray:
         if name not in ADAPTED or not len(rows):

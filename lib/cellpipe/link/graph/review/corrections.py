@@ -56,7 +56,7 @@ def kept_corrections(sequence: Sequence) -> tuple[Correction, ...]:
         return int(number[index]), tuple(place[index].tolist())
 
     marked = np.flatnonzero(lineage.corrected & (lineage.parent >= 0))
-    return tuple(Correction("link", *end(lineage.parent[child]), *end(child)) for child in marked)
+    return tuple(Correction("link", *end(lineage.parent[child]), *end(child)) for child in marked.tolist())
 
 
 def _without_repeats(rows: tuple[Correction, ...]) -> tuple[Correction, ...]:

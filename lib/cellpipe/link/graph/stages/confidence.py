@@ -35,7 +35,7 @@ def rate_links(state: State) -> State:
     division_confidence = np.full(size, np.nan, np.float32)
     division_confidence[daughters] = division_right[:, None]
 
-    columns = {CONFIDENCE: confidence, DIVISION_CONFIDENCE: division_confidence}
+    columns: dict[str, np.ndarray] = {CONFIDENCE: confidence, DIVISION_CONFIDENCE: division_confidence}
     if fixed.any():
         columns[CORRECTED] = fixed
     return replace(state, link_columns=state.link_columns | columns)
