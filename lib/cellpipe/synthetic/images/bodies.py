@@ -16,13 +16,19 @@ SHEET_SWELLING = 1.45  # cells of a sheet grow by this until they meet
 
 
 class Limb(NamedTuple):
-    """A process that tapers away from the cell's centre, and may `flare` out again. Lengths are in pixels."""
+    """A process that tapers away from the cell's centre, and may `flare` out again. Lengths are in pixels.
+
+    Its tip lies `curl` aside from the straight way. A branch goes along that way for `fork` of its length, and then
+    turns aside.
+    """
 
     angle: float
     length: float
     root: float
     tip: float
     flare: float
+    curl: float = 0.0
+    fork: float = 0.0
 
 
 class Body(NamedTuple):
@@ -35,7 +41,7 @@ class Body(NamedTuple):
 
     @property
     def reach(self) -> float:
-        return max([self.shape.long, *(limb.length + limb.flare for limb in self.limbs)])
+        return max([self.shape.long, *(math.hypot(limb.length, limb.curl) + limb.flare for limb in self.limbs)])
 
     def depth(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         """About how many pixels inside the outline each place lies; negative outside."""
@@ -47,6 +53,7 @@ class Body(NamedTuple):
         for limb in self.limbs:
             out, aside = shape._replace(angle=limb.angle).axes(y, x)
             share = np.clip(out / limb.length, 0, 1)
+            aside -= limb.curl * (np.maximum(share - limb.fork, 0) / (1 - limb.fork)) ** 1.5
             width = limb.tip + (limb.root - limb.tip) * (1 - share) ** 2 + limb.flare * share**4
             depth = np.maximum(depth, width - np.sqrt((out - share * limb.length) ** 2 + aside**2))
         return depth
@@ -81,12 +88,16 @@ def _limbs(dice: Dice, cell: Ellipse, form: Form, lanky: float) -> tuple[Limb, .
     limbs = []
     for angle in poles + others:
         length = (cell.long if angle in poles else (cell.long * cell.short) ** 0.5) * (1.1 + lanky * dice.between(0, 1))
-        if form == "spread" and dice.chance(0.1):  # a tail that the cell leaves behind
-            length *= dice.between(1.2, 2)
+        if form == "spread" and dice.chance(0.12):  # a tail that the cell leaves behind
+            length *= dice.between(1.2, 2.5)
         fan = form == "spread" and dice.chance(0.25)
         tip = cell.short * dice.between(0.25, 0.6) if fan else max(cell.short * dice.between(0.04, 0.25), 0.8)
         flare = cell.short * dice.sometimes(0.3 if form == "spread" else 0, 0.15, 0.7)
-        limbs.append(Limb(angle, length, cell.short * dice.between(0.6, 1.15), tip, flare))
+        limb = Limb(angle, length, cell.short * dice.between(0.6, 1.15), tip, flare, length * dice.between(-0.2, 0.2))
+        limbs.append(limb)
+        if form == "spread" and dice.chance(0.2):
+            aside = dice.sign() * length * dice.between(0.2, 0.45)
+            limbs.append(limb._replace(length=length * dice.between(0.7, 1), curl=aside, fork=dice.between(0.3, 0.65)))
     return tuple(limbs)
 
 
@@ -135,7 +146,7 @@ def _bodies(dice: Dice, side: int, diameter: float, form: Form) -> list[Body]:
     cover = dice.factor(0.06, 0.9)
     match form:
         case "spread":
-            aspect = (1, dice.factor(2, 9))
+            aspect = (1.0, dice.factor(2, 9))
             found = cells(0.85, 0.28, aspect, 0.35 * cover, dice.between(0, 0.4), dice.between(1, 1.8), 0.3)
         case "spindle":
             aspect = (1.4, dice.factor(3, 6))

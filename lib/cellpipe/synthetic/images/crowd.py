@@ -64,7 +64,7 @@ class Crowding(NamedTuple):
 def sizes(dice: Dice, count: int, diameter: float, spread: float, aspect: tuple[float, float]) -> np.ndarray:
     """Rows of a long and a short half-axis. `spread` is the standard deviation of the diameter's logarithm."""
     radius = diameter / 2 * np.exp(spread * dice.rng.standard_normal(count).clip(-2.2, 2.6))
-    stretch = np.sqrt(np.exp(dice.rng.uniform(*np.log(aspect), count)))
+    stretch = np.sqrt(np.exp(dice.rng.uniform(math.log(aspect[0]), math.log(aspect[1]), count)))
     return np.stack([radius * stretch, radius / stretch], axis=1)
 
 

@@ -36,7 +36,8 @@ class Anatomy(NamedTuple):
             thickness = ball ** dice.between(0.5, 1.2)
         else:
             mound = np.exp(-((cells.off_nucleus / (size * dice.between(1, 2))) ** 2)) * step(cells.depth - 1, 3)
-            lamella = dice.factor(0.07, 1) * step(cells.depth - 0.3, dice.between(1, 2.5))
+            lamella = dice.factor(0.07, 1) * _unlike(dice, cells, 0.4).clip(0.6, 2)
+            lamella *= step(cells.depth - 0.3, dice.between(1, 2.5))
             thickness = lamella + dice.between(0, 1) * height ** dice.between(0.5, 1.2) + dice.between(0, 1) * mound
             thickness = thickness * inside / max(float(thickness.max()), 1e-3) * 1.2
             thickness += rounded * (dice.between(1.3, 3) * ball - thickness)
@@ -73,7 +74,7 @@ def cytoplasm(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) -> np
     if cells.form != "sheet" and dice.chance(0.3):  # vesicles gather on one side, and outshine the rest
         light *= np.exp(dice.between(0.2, 0.6) * dice.field(light.shape, diameter / 4))
     if cells.form == "spread" and dice.chance(0.4):  # a thick body, far brighter than the lamella around it
-        light *= 1 + dice.factor(0.5, 3) * step(dice.between(0.4, 0.9) - cells.off_nucleus, dice.between(0.2, 0.8))
+        light *= 1 + dice.factor(0.5, 5) * step(dice.between(0.4, 0.9) - cells.off_nucleus, dice.between(0.2, 0.8))
     ruffles = np.maximum(dice.field(light.shape, diameter / 6), 0) * parts.outline
     return (light + dice.sometimes(0.4, 0.05, 0.5) * ruffles) * _unlike(dice, cells, 0.7)
 
@@ -137,3 +138,16 @@ def bright_field(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) ->
     light = dice.sign() * (softened(path, defocus / 2) - softened(path, 1.3 * defocus))
     light -= dice.sometimes(0.6, 0.01, 0.25) * path
     return light + dice.sometimes(0.7, 1, 8) * light.std() * _seams(dice, parts, diameter)
+
+
+def any_contrast(dice: Dice, cells: Culture, parts: Anatomy, diameter: float) -> np.ndarray:
+    """No microscope in particular: each part of the cells through a random filter, for optics that are not modelled."""
+    light = np.zeros(cells.labels.shape, np.float32)
+    thickness = parts.thickness * _unlike(dice, cells, 0.4)
+    for part, most in ((thickness, 1), (parts.organelles, 1), (parts.nucleus, 0.4), (_seams(dice, parts, diameter), 1)):
+        fine = softened(part, dice.factor(0.3, 1.2))
+        detail = fine - dice.between(0, 1) ** 0.3 * softened(part, max(diameter * dice.factor(0.03, 0.4), 1.5))
+        down, right = np.gradient(fine)
+        relief = dice.sometimes(0.3, 0.5, 4) * (dice.between(-1, 1) * down + dice.between(-1, 1) * right)
+        light += dice.sign() * most * dice.factor(0.2, 1) * (detail + relief) / ((detail + relief).std() + 1e-6)
+    return np.arcsinh(dice.factor(0.2, 1.5) * (light + dice.between(-0.4, 0.4) * np.abs(light)))
