@@ -32,7 +32,7 @@ def samples(network):
     real = Outlined([outlined(image[None], labels) for image, labels in open_images.nuclei()[0]], misfits=False)
     for number in range(SIMULATED + REAL):
         dice = Dice(FIRST_SEED + number)
-        picture = random_picture(dice, SIDE, dice.pick(FLAT_KINDS)) if number < SIMULATED else real(dice, 0)
+        picture = random_picture(dice, SIDE, dice.pick(FLAT_KINDS)) if number < SIMULATED else real.crop(dice, SIDE)
         planes = photographed(dice, picture)[:1] if number < SIMULATED else picture.planes
         yield predict(network, planes, 1), picture.labels, picture.diameter * dice.factor(0.8, 1.25)
 

@@ -7,6 +7,7 @@ data. It can be stopped at any time, and goes on where it was when it is run aga
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ from cellpipe.nets.checkpoints import TrainingFiles
 from cellpipe.nets.device import choose_device
 from cellpipe.segment.cells.model import is_model
 
-STEPS = 36_000
+PLAN = Plan(steps=50_000, batch=63, side=192, reuse=3, rate=1.2e-3)
 SLICE_REACH = 4  # slices of the embryo in about a quarter of a cell
 
 
@@ -37,14 +38,14 @@ def membrane_planes():
                 yield outlined(volume[[z]], labels[z])
 
 
-def main(path, steps=STEPS):
+def main(path, steps=PLAN.steps):
     files = TrainingFiles(path, force=True, resume=True, is_model=is_model)
     nuclei = [outlined(image[None], labels) for image, labels in open_images.nuclei()[0]]
-    sources = {simulated: 0.8, Outlined(nuclei): 0.18, Outlined(list(membrane_planes())): 0.02}
+    sources = {simulated: 0.87, Outlined(nuclei): 0.115, Outlined(list(membrane_planes())): 0.015}
     cores = allotted_cores()
     device = choose_device("auto", cores)
     torch.manual_seed(0)
-    training = Training(CellNet(), sources, Plan(int(steps)), device, cores)
+    training = Training(CellNet(), sources, replace(PLAN, steps=int(steps)), device, cores)
     train_to_files(training, files, {}, lambda line: print(line, end="\r"), print)
 
 

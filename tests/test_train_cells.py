@@ -10,7 +10,6 @@ import torch
 
 import cellpipe
 from cellpipe.fit.cells import fine_tune
-from cellpipe.nets.cells import examples
 from cellpipe.nets.cells.runner import TorchRunner
 from cellpipe.segment.cells import shipped_model
 from cellpipe.simulate import Simulation, simulate
@@ -18,10 +17,7 @@ from cellpipe.simulate import Simulation, simulate
 
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
-    monkeypatch.setattr(examples, "SIDE", 48)
-    examples._scene.cache_clear()
-    yield
-    examples._scene.cache_clear()
+    monkeypatch.setattr("cellpipe.fit.cells.SIDE", 48)
 
 
 def save_stack(name, array, axes="TYX"):

@@ -22,6 +22,7 @@ from cellpipe.segment.cells.model import is_model, load_model
 from cellpipe.synthetic.images import Picture
 
 STEPS = 1500  # by default: a few minutes on one core
+SIDE = 128  # pixels of a crop
 RATE = 5e-4  # lower than for a new network, so that it keeps what it knows
 SIMULATED_SHARE = 0.15  # of the crops, which keeps rare things in mind that two frames lack, such as mitosis
 HARSHNESS = 0.2  # the user's images have their own noise already
@@ -61,7 +62,9 @@ def fine_tune(
     movies = read_movies(data, images, outlines=outlines, frames=frames, partial=partial, reading=reading)
     pictures = [picture for movie in movies for picture in pictures_of(movie, MOST_PIXELS // len(movies))]
     sources: dict[Source, float] = {Outlined(pictures, HARSHNESS): 1 - SIMULATED_SHARE, simulated: SIMULATED_SHARE}
-    training = Training(network_of(start), sources, Plan(steps or STEPS, rate=RATE, seed=seed), place, workers)
+    training = Training(
+        network_of(start), sources, Plan(steps or STEPS, side=SIDE, rate=RATE, seed=seed), place, workers
+    )
     asked = {"--model": zlib.crc32(start.data), "outlines": [zlib.crc32(each.labels.tobytes()) for each in pictures]}
     train_to_files(training, files, asked, progress, warn)
     cells = sum(len(movie.cells) for movie in movies)

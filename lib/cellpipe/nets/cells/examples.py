@@ -1,10 +1,8 @@
 """The crops that the network learns from: simulated ones, and pieces of outlined images."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -15,40 +13,24 @@ from cellpipe.segment.cells.maps import USUAL_DIAMETER, Levels, network_input, z
 from cellpipe.synthetic.images import Dice, Picture, photographed, random_picture
 from cellpipe.synthetic.images.dice import softened
 
-SIDE = 128  # pixels of a crop
-SCENES_PER_STEP = 3  # new simulated ones; each then serves about twice, under another camera and flip
-RECENT_SCENES = 600  # those that a step draws from
 # While it looks for the cells' size, the network is shown cells far too small and too large. It must say so.
-TOO_SMALL, TOO_LARGE = (5.0, 13.0), (50.0, 170.0)  # diameters in pixels
-MISFIT_CHANCES = {TOO_SMALL: 0.045, TOO_LARGE: 0.085, None: 0.87}
+TOO_SMALL, TOO_LARGE = (5.0, 13.0), (54.0, 190.0)  # diameters in pixels
+MISFIT_CHANCES = {TOO_SMALL: 0.03, TOO_LARGE: 0.08, None: 0.89}
 MISFIT_WEIGHT = 0.15  # of the outlines of such cells in the loss
 
-Source = Callable[[Dice, int], Picture]
-"""Gives a crop, with its noise, for a step of training."""
+Source = Callable[[Dice, int], Iterator[Picture]]
+"""Gives any number of crops with their noise, each with so many pixels along a side. They may show one scene."""
+
+TARGETS = ("foreground", "height", "border", "size", "weight")
+"""What follows the network's input in an example: the `MAPS`, and how much each pixel counts in the loss."""
 
 
-class Example(NamedTuple):
-    """The network's input, and images of what it should give. Each `weight` is 0 where that is not known."""
-
-    channels: np.ndarray
-    foreground: np.ndarray
-    height: np.ndarray
-    border: np.ndarray
-    size: np.ndarray
-    weight: np.ndarray
-    size_weight: np.ndarray
-
-
-@lru_cache(RECENT_SCENES + 100)
-def _scene(number: int) -> Picture:
-    dice = Dice(number, 1)
+def simulated(dice: Dice, side: int) -> Iterator[Picture]:
+    """One scene under ever new cameras. Drawing the scene takes far longer than photographing it."""
     misfit = dice.pick(MISFIT_CHANCES)
-    return random_picture(dice, SIDE, diameter=misfit and dice.factor(*misfit))
-
-
-def simulated(dice: Dice, step: int) -> Picture:
-    picture = _scene(step * SCENES_PER_STEP + int(dice.rng.integers(RECENT_SCENES)))
-    return replace(picture, planes=photographed(dice, picture))
+    scene = random_picture(dice, side, diameter=misfit and dice.factor(*misfit))
+    while True:
+        yield replace(scene, planes=photographed(dice, scene))
 
 
 def outlined(planes: np.ndarray, labels: np.ndarray, centrality: np.ndarray | None = None) -> Picture:
@@ -79,7 +61,11 @@ class Outlined:
     harshness: float = 0.5
     misfits: bool = True
 
-    def __call__(self, dice: Dice, step: int) -> Picture:
+    def __call__(self, dice: Dice, side: int) -> Iterator[Picture]:
+        while True:
+            yield self.crop(dice, side)
+
+    def crop(self, dice: Dice, side: int) -> Picture:
         whole = self.pictures[dice.rng.integers(len(self.pictures))]
         misfit = dice.pick(MISFIT_CHANCES) if self.misfits else None
         zoom = dice.factor(*misfit) / whole.diameter if misfit else zoom_for(whole.diameter) * dice.factor(0.75, 1.33)
@@ -87,23 +73,23 @@ class Outlined:
         stretch = dice.factor(0.87, 1.15)
         turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
         matrix = turn * [stretch, 1 / stretch] / zoom
-        offset = _centre(dice, whole, zoom) - matrix @ [SIDE / 2, SIDE / 2]
+        offset = _centre(dice, whole, side / zoom) - matrix @ [side / 2, side / 2]
 
         def cut(image: np.ndarray, order: int) -> np.ndarray:
-            return ndimage.affine_transform(image, matrix, offset, (SIDE, SIDE), order=order, mode="mirror")
+            return ndimage.affine_transform(image, matrix, offset, (side, side), order=order, mode="mirror")
 
         planes = np.stack([cut(plane, order=1) for plane in whole.planes])
         crop = replace(whole, planes=planes, labels=cut(whole.labels, order=0), diameter=whole.diameter * zoom)
         return replace(crop, planes=photographed(dice, crop, self.harshness)) if dice.chance(0.5) else crop
 
 
-def _centre(dice: Dice, picture: Picture, zoom: float) -> np.ndarray:
+def _centre(dice: Dice, picture: Picture, side: float) -> np.ndarray:
     """Of a crop: mostly near a cell, since sparse images are nearly all background."""
     places = dice.rng.integers(picture.labels.shape, size=(200, 2))
     in_a_cell = picture.labels[tuple(places.T)] > 0
     if dice.chance(0.15):
         return places[0]
-    return places[in_a_cell.argmax()] + dice.rng.uniform(-0.35, 0.35, 2) * SIDE / zoom
+    return places[in_a_cell.argmax()] + dice.rng.uniform(-0.35, 0.35, 2) * side
 
 
 def borders(labels: np.ndarray) -> np.ndarray:
@@ -113,12 +99,12 @@ def borders(labels: np.ndarray) -> np.ndarray:
     array([[0, 1, 1, 0, 0, 0]])
     """
     highest = ndimage.maximum_filter(labels, 3)
-    lowest = ndimage.minimum_filter(np.where(labels > 0, labels, np.iinfo(labels.dtype).max), 3)
+    lowest = ndimage.minimum_filter(np.where(labels > 0, labels, labels.max() + 1), 3)
     return highest > lowest
 
 
-def example(dice: Dice, picture: Picture) -> Example:
-    """A crop in one of its eight flips, with its targets."""
+def example(dice: Dice, picture: Picture) -> np.ndarray:
+    """A crop in one of its eight flips: the network's input and then the `TARGETS`, as (channel, y, x)."""
     flips = tuple(axis for axis in (-2, -1) if dice.chance(0.5))
     planes = np.flip(picture.planes, flips)
     given = np.flip(picture.labels, flips)
@@ -140,11 +126,8 @@ def example(dice: Dice, picture: Picture) -> Example:
     fits = TOO_SMALL[1] * 0.9 < picture.diameter < TOO_LARGE[0] * 1.1
     weight = smallness[labels] * (given >= 0) * (1 if fits else MISFIT_WEIGHT)
     size = np.full(labels.shape, math.log(picture.diameter / USUAL_DIAMETER))
-    targets = (inside, height, borders(labels), size, weight, inside)
-    return Example(
-        _channels(dice, np.ascontiguousarray(planes), not inside.any(), picture.glows),
-        *(image.astype(np.float32) for image in targets),
-    )
+    channels = _channels(dice, np.ascontiguousarray(planes), not inside.any(), picture.glows)
+    return np.stack([*channels, inside, height, borders(labels), size, weight], dtype=np.float32)
 
 
 def _channels(dice: Dice, planes: np.ndarray, bare: bool, glows: bool) -> np.ndarray:

@@ -13,7 +13,8 @@ from cellpipe.nets.checkpoints import TrainingFiles, run_checkpointed
 from cellpipe.nets.device import memory_explained
 
 METHOD = "cells"  # as checkpoints name it
-CHECKPOINT_STEPS = 250  # about half a minute on a CPU
+CHECKPOINTS = 40  # in a training, at even distances
+FEWEST_STEPS = 250  # between two; about a minute on a CPU
 
 
 def train_to_files(
@@ -39,7 +40,7 @@ def train_to_files(
         recent.append(sum(losses.values()))
         minutes = (steps - training.step) / (training.step - first_step) * (time.monotonic() - began) / 60
         progress(f"step {training.step} of {steps}, {minutes:.0f} min left")
-        due = training.step % CHECKPOINT_STEPS == 0 or training.step == steps
+        due = training.step % max(steps // CHECKPOINTS, FEWEST_STEPS) == 0 or training.step == steps
         if due:
             rate = training.plan.rate_at(training.step - 1)
             log.append({"step": training.step, "learning_rate": rate, "loss": float(np.mean(recent))})

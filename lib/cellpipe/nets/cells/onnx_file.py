@@ -3,6 +3,7 @@
 import io
 import warnings
 
+import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
@@ -11,6 +12,8 @@ from cellpipe.base.version import __version__
 from cellpipe.nets.cells.network import CellNet
 from cellpipe.segment.cells.maps import INPUTS, STRIDE
 from cellpipe.segment.cells.model import FORMAT_KEY, FORMAT_VERSION, CellModel
+
+HALVED = ":half"  # ends the stored weights' names
 
 
 def to_bytes(network: torch.nn.Module) -> bytes:
@@ -31,13 +34,24 @@ def to_bytes(network: torch.nn.Module) -> bytes:
             dynamo=False,
         )
     model = onnx.load_from_string(file.getvalue())
+    _halve(model.graph)
     onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT_VERSION), "written_by": f"cellpipe {__version__}"})
     return model.SerializeToString()
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Store the weights in half precision, which halves the file. They are widened again as it loads."""
+    for tensor in graph.initializer:
+        name = tensor.name
+        tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), name + HALVED))
+        graph.node.insert(0, onnx.helper.make_node("Cast", [name + HALVED], [name], to=onnx.TensorProto.FLOAT))
 
 
 def network_of(model: CellModel) -> CellNet:
     """The same network in torch, to train it further or to run it on a GPU."""
     tensors = onnx.load_from_string(model.data).graph.initializer
     network = CellNet()
-    network.load_state_dict({each.name: torch.tensor(numpy_helper.to_array(each)) for each in tensors})
+    network.load_state_dict(
+        {each.name.removesuffix(HALVED): torch.tensor(numpy_helper.to_array(each)) for each in tensors}
+    )
     return network

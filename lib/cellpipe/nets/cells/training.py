@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,37 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
 
 from cellpipe.base.parallel import ordered_map
-from cellpipe.nets.cells.examples import Example, Source, example
+from cellpipe.nets.cells.examples import TARGETS, Source, example
 from cellpipe.nets.cells.network import CellNet
+from cellpipe.segment.cells.maps import INPUTS
 from cellpipe.synthetic.images import Dice
 
 WARM_UP = 100  # steps
 COOL_DOWN = 0.6  # the share of the steps over which the rate falls to nothing
 WEIGHT_DECAY = 0.03
+POOL_STEPS = 400  # whose crops are kept, where they serve more than once
 BORDER_WEIGHT, HEIGHT_WEIGHT, SIZE_WEIGHT = 3.0, 6.0, 0.15  # in the loss, beside the foreground's 1
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`batch` is the number of crops in a step, and `rate` the learning rate before it cools down."""
+    """How long a training is, and how large its steps are.
+
+    Attributes
+    ----------
+    batch : the number of crops in a step, and `side` their width in pixels.
+    reuse : how often a scene is photographed, and how often each photograph is then learnt from. A GPU learns faster
+        than the CPUs draw. With more than 1, a resumed training gives similar weights and not the same ones.
+    rate : the learning rate before it cools down.
+    """
 
     steps: int
     batch: int = 8
+    side: int = 128
+    reuse: int = 1
     rate: float = 1.2e-3
     seed: int = 0
 
@@ -39,18 +53,18 @@ class Plan:
         return self.rate * min((step + 1) / WARM_UP, 1, (1 - step / self.steps) / COOL_DOWN)
 
 
-def losses(maps: Tensor, wanted: Example) -> dict[str, Tensor]:
-    """The weighted parts of the loss, for raw maps and a batch of examples as tensors."""
+def losses(maps: Tensor, targets: Tensor) -> dict[str, Tensor]:
+    """The weighted parts of the loss, for raw maps and the `TARGETS`, both as (crop, channel, y, x)."""
     foreground, height, border, size = maps.float().unbind(1)
-    weight: Any = wanted.weight
-    targets: Any = wanted
+    wanted = dict(zip(TARGETS, targets.unbind(1)))
+    weight = wanted["weight"]
+    inside = wanted["foreground"]
     cross_entropy = functional.binary_cross_entropy_with_logits
-    size_error = (size - targets.size).abs() * targets.size_weight
     return {
-        "foreground": cross_entropy(foreground, targets.foreground, weight),
-        "border": BORDER_WEIGHT * cross_entropy(border, targets.border, weight),
-        "height": HEIGHT_WEIGHT * ((height - targets.height).square() * weight).mean(),
-        "size": SIZE_WEIGHT * size_error.sum() / targets.size_weight.sum().clamp(min=1),
+        "foreground": cross_entropy(foreground, inside, weight),
+        "border": BORDER_WEIGHT * cross_entropy(border, wanted["border"], weight),
+        "height": HEIGHT_WEIGHT * ((height - wanted["height"]).square() * weight).mean(),
+        "size": SIZE_WEIGHT * ((size - wanted["size"]).abs() * inside).sum() / inside.sum().clamp(min=1),
     }
 
 
@@ -59,6 +73,22 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+@dataclass(frozen=True)
+class NewCrops:
+    """Draws the crops that are new in a step. It holds no network, so that it can be sent to other processes."""
+
+    sources: dict[Source, float]
+    plan: Plan
+
+    def __call__(self, step: int) -> Tensor:
+        """In half precision, which halves what travels to a GPU."""
+        dice = Dice(self.plan.seed, step, 0)
+        reuse = self.plan.reuse
+        scenes = [dice.pick(self.sources)(dice, self.plan.side) for _ in range(self.plan.batch // reuse**2)]
+        examples = [example(dice, picture) for scene in scenes for picture in islice(scene, reuse)]
+        return torch.from_numpy(np.stack(examples)).half()
 
 
 class Training:
@@ -72,7 +102,7 @@ class Training:
         self, network: CellNet, sources: dict[Source, float], plan: Plan, device: torch.device, workers: int = 1
     ) -> None:
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.sources = sources
+        self.new_crops = NewCrops(sources, plan)
         self.plan = plan
         self.device = device
         self.workers = workers
@@ -104,20 +134,36 @@ class Training:
 
     def run(self) -> Iterator[dict[str, float]]:
         """Train, and give each step's losses."""
-        for batch in ordered_map(self._batch, range(self.step, self.plan.steps), self.workers):
-            parts = self._learn(Example(*(torch.from_numpy(array).to(self.device) for array in batch)))  # type: ignore[arg-type]
+        steps = range(self.step, self.plan.steps)
+        for batch in ordered_map(self.new_crops, steps, self.workers) if self.plan.reuse == 1 else self._pooled(steps):
+            parts = self._learn(batch.to(self.device).float())
             self.step += 1
-            yield {name: loss.item() for name, loss in parts.items()}
+            yield dict(zip(parts, torch.stack(list(parts.values())).tolist()))
 
-    def _batch(self, step: int) -> list[np.ndarray]:
-        dice = Dice(self.plan.seed, step, 0)
-        examples = [example(dice, dice.pick(self.sources)(dice, step)) for _ in range(self.plan.batch)]
-        return [np.stack(images) for images in zip(*examples)]
+    def _pooled(self, steps: range) -> Iterator[Tensor]:
+        """Batches from among the recent crops, each in another flip. Processes draw these, as threads would be slow."""
+        loader: DataLoader = DataLoader(
+            steps,  # type: ignore[arg-type]
+            batch_size=None,
+            collate_fn=self.new_crops,  # type: ignore[arg-type]
+            num_workers=self.workers - 1,
+            pin_memory=self.device.type == "cuda",
+        )
+        for count, new in enumerate(loader):
+            if not count:
+                pool = torch.empty((POOL_STEPS, *new.shape), dtype=new.dtype, device=self.device)
+            pool[count % POOL_STEPS].copy_(new, non_blocking=True)
+            recent = pool[: count + 1].flatten(0, 1)
+            batch = recent[torch.randint(len(recent), (self.plan.batch,), device=self.device)]
+            dice = Dice(self.plan.seed, self.step, 1)
+            batch = batch.flip([axis for axis in (2, 3) if dice.chance(0.5)])
+            yield batch.transpose(2, 3) if dice.chance(0.5) else batch
 
-    def _learn(self, batch: Any) -> dict[str, Tensor]:
+    def _learn(self, batch: Tensor) -> dict[str, Tensor]:
+        channels, targets = batch.split([len(INPUTS), len(TARGETS)], dim=1)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=_has_bfloat16(self.device)):
-            maps = self.network(batch.channels.contiguous(memory_format=torch.channels_last))
-        parts = losses(maps, batch)
+            maps = self.network(channels.contiguous(memory_format=torch.channels_last))
+        parts = losses(maps, targets)
         self.network.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True)
