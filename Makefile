@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 SHELL := bash
@@ -17,7 +17,7 @@ test: $(VENV)/.has-test
 	ruff format --check .
 	mypy
 	lint-imports
-	cd lib/cellpipe/view/web && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
+	cd lib/cellpipe/view/web && npx --yes @biomejs/biome@2.6.13 ci --error-on-warnings
 	pytest -q -n 2
 
 test-containers: $(VENV)/.has-commands

@@ -1,6 +1,6 @@
 """The CPU time of reading a file frame by frame, beside that of its format's own reader.
 
-Usage: python benchmarks/reading.py [FILE ...]. Without a file, it writes CZI and TIFF movies to time.
+Usage: python benchmarks/reading.py [FILE ...]. Without a file, it writes TIFF movies to time.
 """
 
 import sys
@@ -8,11 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import czifile
 import liffile
 import nd2
 import numpy as np
 import tifffile
-from pylibCZIrw import czi
 
 from cellpipe.io import Reading, open_source
 from cellpipe.io.faults import SeriesNeeded
@@ -29,15 +29,12 @@ def by_liffile(path):
         return file.images[-1].asarray(), file.images[-1].coords
 
 
-def by_pylibczirw(path):
-    with czi.open_czi(str(path)) as file:
-        box = file.total_bounding_box
-        for place in np.ndindex(*(box[axis][1] for axis in "TCZ")):
-            file.read(plane=dict(zip("TCZ", place)), scene=max(file.scenes_bounding_rectangle, default=None))
-        return file.metadata
+def by_czifile(path):
+    with czifile.CziFile(path) as file:
+        return file.scenes[max(file.scenes)].asarray(maxworkers=1), file.metadata()
 
 
-OWN_READERS = {".nd2": by_nd2, ".lif": by_liffile, ".czi": by_pylibczirw, ".tif": tifffile.imread}
+OWN_READERS = {".nd2": by_nd2, ".lif": by_liffile, ".czi": by_czifile, ".tif": tifffile.imread}
 
 
 def last_series(path):
@@ -67,10 +64,6 @@ def written_movies(folder):
     movie = np.random.default_rng(0).integers(100, 140, (20, 2, 1024, 1024), np.uint16)
     for name, compression in (("plain.ome.tif", None), ("deflated.ome.tif", "zlib")):
         tifffile.imwrite(folder / name, movie, compression=compression, metadata={"axes": "TCYX"})
-    for name, compression in (("plain.czi", None), ("zstd.czi", "zstd1:")):
-        with czi.create_czi(str(folder / name), compression_options=compression) as file:
-            for t, channel in np.ndindex(movie.shape[:2]):
-                file.write(movie[t, channel], plane={"T": t, "C": channel})
     return sorted(folder.iterdir())
 
 

@@ -1,5 +1,5 @@
 # The targets "cpu" and "gpu" hold every command. Build from the repository's root: make image-cpu image-gpu
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-trixie
 
 FROM ${BASE} AS libraries
 COPY containers/requirements.txt /opt/requirements.txt
@@ -20,7 +20,7 @@ CMD ["cellpipe"]
 
 # torch brings its own CUDA libraries. The default release has none for cards older than Turing.
 FROM libraries AS gpu
-ARG TORCH=2.14.1
+ARG TORCH=2.16.0
 RUN --mount=type=secret,id=ca if [ -s /run/secrets/ca ]; then export PIP_CERT=/run/secrets/ca; fi; \
     pip install --no-cache-dir -c /opt/requirements.txt onnx "torch==${TORCH}"
 COPY --from=wheel /wheel /opt/wheel

@@ -1,7 +1,7 @@
 # Images for all commands (cpu, gpu) and for each one. docs/clusters.md describes the variables.
 ENGINE ?= $(notdir $(shell command -v docker || command -v podman))
-BASE ?= python:3.11-slim-bookworm
-TORCH ?= 2.14.1
+BASE ?= python:3.14-slim-trixie
+TORCH ?= 2.16.0
 NAME ?= cellpipe
 SIFS ?= .
 TOOLS := $(filter-out cellpipe,$(shell sed -n 's/ = "cellpipe_tools\..*:main"//p' pyproject.toml))

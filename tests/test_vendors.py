@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from cellpipe_tools import check_tracks
 
+from czi_writer import write_czi
 from test_images import MOVIE, PLATE, assert_all_channels, assert_pixels, assert_refused, opened, units_of
 
 
@@ -92,25 +93,9 @@ def test_lif_tiles_are_series():
     assert_pixels("in.lif", PLATE[2, :, 1], series=2, channel="Green")
 
 
-def write_czi(path, scenes, skipped=(), compression=None):
-    """Scenes of shape (t, c, y, x), or (t, c, y, x, 3) in blue, green and red."""
-    czi = pytest.importorskip("pylibCZIrw.czi")
-    with czi.create_czi(path, compression_options=compression) as file:
-        for scene, t, c in np.ndindex(scenes.shape[:3]):
-            if (scene, t, c) not in skipped:
-                file.write(scenes[scene, t, c], (100 * scene, 7), {"T": t, "C": c, "Z": 0}, scene=scene)
-        file.write_metadata(channel_names={0: "DAPI", 1: "GFP"}, scale_x=5e-7, scale_y=5e-7)
-    with czi.edit_czi(path) as editor, editor.edit_session() as metadata:
-        times = "<T><Positions><Interval><Start>0</Start><Increment>120</Increment></Interval></Positions></T>"
-        names = "".join(f'<Scene Index="{index}" Name="B{index + 2}"/>' for index in range(len(scenes)))
-        metadata.set_xml(
-            metadata.get_xml().replace("<Dimensions>", f"<Dimensions>{times}<S><Scenes>{names}</Scenes></S>")
-        )
-
-
-@pytest.mark.parametrize("compression", [None, "zstd1:"])
+@pytest.mark.parametrize("compression", [False, True])
 def test_czi(compression):
-    write_czi("in.czi", PLATE, compression=compression)
+    write_czi("in.czi", PLATE, compressed=compression)
     source = assert_all_channels("in.czi", PLATE[1], series="B3")
     assert (source.channels, source.series) == (("DAPI", "GFP"), ("B2", "B3", "B4"))
     assert units_of(source) == ((0.5, 0.5), "micrometer", 120)
@@ -121,6 +106,16 @@ def test_czi_in_colour():
     colours = PLATE[:, :, :1].transpose(1, 2, 3, 4, 0).astype(np.uint8, order="C")
     write_czi("in.czi", colours[None])
     assert_pixels("in.czi", colours[:, 0, ..., 2], channel="red")
+
+
+def test_a_mosaic_is_joined():
+    write_czi("in.czi", MOVIE[None], tiles=2)
+    assert_all_channels("in.czi", MOVIE)
+
+
+def test_a_czi_in_several_files_is_refused():
+    write_czi("in.czi", MOVIE[None], frames_per_file=3)
+    assert_refused("in.czi", "several files", channel=0)
 
 
 def test_planes_that_a_czi_lacks_are_never_black_frames():

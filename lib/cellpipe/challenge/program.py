@@ -33,7 +33,7 @@ README = f"""cellpipe: an entry to the Cell Tracking Challenge
        sh install.sh
 
    It puts {WHEEL}, and the versions in requirements.txt, into ./venv.
-   Set PYTHON to use another interpreter, from Python 3.11 on.
+   Set PYTHON to use another interpreter, from Python 3.14 on.
 
 2. Put this folder beside the data sets' folders, and run a script without arguments:
 

@@ -12,7 +12,7 @@ _OF_BAD_DATA = (ValueError, KeyError, EOFError, OSError, SyntaxError, struct.err
 """What parsing raises on bad data, wherever it happens. XML's parser raises a SyntaxError."""
 
 _DECODERS = {
-    *("tifffile", "imagecodecs", "PIL", "nd2", "pylibCZIrw", "liffile"),
+    *("tifffile", "imagecodecs", "PIL", "nd2", "czifile", "liffile"),
     *("zarr", "numcodecs", "zipfile", "tarfile", "csv"),
 }
 """Libraries that meet the bytes of a damaged file, and may then raise anything."""

@@ -5,4 +5,4 @@ from importlib.util import find_spec
 from cellpipe.base.errors import InputError
 
 if find_spec("torch") is None:
-    raise InputError("this needs PyTorch; install it with: pip install torch==2.13.0 onnx")
+    raise InputError("this needs PyTorch; install it with: pip install torch onnx")
