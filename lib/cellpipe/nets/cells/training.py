@@ -14,13 +14,13 @@ from torch.utils.data import DataLoader
 
 from cellpipe.base.parallel import ordered_map
 from cellpipe.nets.cells.examples import TARGETS, Source, example
+from cellpipe.nets.cells.muon import Muon
 from cellpipe.nets.cells.network import CellNet
 from cellpipe.segment.cells.maps import INPUTS
 from cellpipe.synthetic.images import Dice
 
 WARM_UP = 100  # steps
 COOL_DOWN = 0.6  # the share of the steps over which the rate falls to nothing
-WEIGHT_DECAY = 0.03
 POOL_STEPS = 400  # whose crops are kept, where they serve more than once
 BORDER_WEIGHT, HEIGHT_WEIGHT, SIZE_WEIGHT = 3.0, 6.0, 0.15  # in the loss, beside the foreground's 1
 
@@ -94,8 +94,7 @@ class NewCrops:
 class Training:
     """A network on its way through a `Plan`. Each step's crops follow from the seed and the step's number.
 
-    `sources` gives each source of crops its share. The inner filters learn by Muon (Jordan et al. 2024), which
-    evens out the singular values of each update, and the other weights by Adam.
+    `sources` gives each source of crops its share. The inner filters learn by Muon, and the other weights by Adam.
     """
 
     def __init__(
@@ -110,11 +109,10 @@ class Training:
         # Single steps scatter around the best weights, so the model is a running mean of them.
         self.mean = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / plan.mean_span))
         outer = {*network.stem.parameters(), *network.head.parameters()}
-        self.filters = [each for each in network.parameters() if each.ndim > 1 and each not in outer]
-        self.matrices = [_as_matrix(each.data) for each in self.filters]
+        filters = [each for each in network.parameters() if each.ndim > 1 and each not in outer]
         others = [each for each in network.parameters() if each.ndim == 1 or each in outer]
         self.optimisers = (
-            torch.optim.Muon(self.matrices, weight_decay=WEIGHT_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+            Muon(filters, torch.bfloat16 if _has_bfloat16(device) else torch.float32),
             torch.optim.Adam(others, betas=(0.9, 0.99), fused=True),
         )
 
@@ -167,16 +165,8 @@ class Training:
         self.network.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True)
-        for matrix, weights in zip(self.matrices, self.filters):
-            assert weights.grad is not None
-            matrix.grad = _as_matrix(weights.grad)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.plan.rate_at(self.step)
             optimiser.step()
         self.mean.update_parameters(self.network)
         return parts
-
-
-def _as_matrix(filters: Tensor) -> Tensor:
-    """A view of channels-last filters with a row for each."""
-    return filters.permute(0, 2, 3, 1).view(len(filters), -1)
