@@ -95,7 +95,7 @@ def no_licence(problem, solver):
 def says(status, value):
     def solve(problem, solver):
         problem.assignVarsVals({variable.name: value for variable in problem.variables()})
-        problem.assignStatus(status)
+        return pulp.LpSolveStats(status=status, has_solution=status == pulp.LpSolveStatus.Optimal)
 
     return solve
 
@@ -103,9 +103,9 @@ def says(status, value):
 @pytest.mark.parametrize(
     ("solve", "cause"),
     [
-        (says(pulp.LpStatusNotSolved, None), "Not Solved"),
-        (says(pulp.LpStatusInfeasible, 0), "Infeasible"),
-        (says(pulp.LpStatusOptimal, 1), "breaks the constraints"),
+        (says(pulp.LpSolveStatus.NotSolved, 0), "NotSolved"),
+        (says(pulp.LpSolveStatus.Infeasible, 0), "Infeasible"),
+        (says(pulp.LpSolveStatus.Optimal, 1), "breaks the constraints"),
         (no_licence, "no licence"),
     ],
 )

@@ -123,7 +123,10 @@ def test_the_command_takes_a_pipe_and_images_to_other_processes(crowd, tmp_path)
     command = [sys.executable, "-c", IN_SHORT_STRETCHES, "--images", "images.tif", "--workers", "2", "-o", "out.zarr"]
     stream = (tmp_path / "masks.tar").read_bytes()
     subprocess.run(command, input=stream, cwd=tmp_path, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True)
-    assert_all_the_same(cellpipe.read(tmp_path / "out.zarr"), track_graph(masks, image=images.__getitem__))
+    there, here = cellpipe.read(tmp_path / "out.zarr"), track_graph(masks, image=images.__getitem__)
+    assert_same(there, here)
+    # This process's matrix products run in several threads, which changes their last digit.
+    np.testing.assert_allclose(there.lineage.columns["confidence"], here.lineage.columns["confidence"], atol=1e-5)
     assert not list(tmp_path.glob(".out*"))
 
 

@@ -69,7 +69,7 @@ def pulp_name(name: str) -> str:
     import pulp
 
     spoken = name.lower()
-    wanted = ("coin_cmd", "pulp_cbc_cmd") if spoken == "cbc" else (spoken, f"{spoken}_cmd")
+    wanted = ("coin_cmd",) if spoken == "cbc" else (spoken, f"{spoken}_cmd")
     with warnings.catch_warnings(action="ignore"):
         for known in pulp.listSolvers():
             if known.lower() in wanted and pulp.getSolver(known, msg=False).available():
@@ -88,19 +88,16 @@ def run_pulp(program: Program, whole: bool, seconds: float, name: str) -> Answer
         solver.tmpDir = scratch  # PuLP leaves some of its files behind
         began = time.monotonic()
         try:
-            problem.solve(solver)
-            status = pulp.LpStatus[problem.status]
+            outcome = problem.solve(solver)
         except Exception as error:  # each solver's library has errors of its own, as for a missing licence
-            status = f"{type(error).__name__}: {error}"
+            raise failure(name, f"{type(error).__name__}: {error}") from error
         spent = time.monotonic() - began
 
-    solved = status == "Optimal"
-    if not solved and spent < EARLY_STOP * limit:
-        raise failure(name, status)
-    # PuLP also says "Optimal" of the best values that were found in time.
-    proven = solved and problem.sol_status == pulp.LpSolutionOptimal and spent < limit
-    if solved and not proven and spent < EARLY_STOP * limit and not whole:
-        raise failure(name, "it stopped early")
+    # Not every solver says that its time ran out, and some say "optimal" of the best values that they found in time.
+    proven = outcome.status == pulp.LpSolveStatus.Optimal and spent < limit
+    is_out_of_time = outcome.status == pulp.LpSolveStatus.TimeLimit or spent >= EARLY_STOP * limit
+    if not (proven or is_out_of_time or (whole and outcome.has_solution)):
+        raise failure(name, outcome.status.name)
     return Answer(np.array([variable.value() or 0.0 for variable in variables]), proven)
 
 
