@@ -87,7 +87,7 @@ def picture(number, kind, side=256, diameter=None):
 
 
 def kinds():
-    for kind in KINDS.keys() - {"empty", "nuclei in 3D"}:
+    for kind in [kind for kind in KINDS if kind != "empty" and "3D" not in kind]:
         pictures = (picture(number, kind) for number in range(20))
         counts = sum(matches(segmented(image)[1], drawn.labels) for image, drawn in pictures)
         print(f"simulated {kind}: F1 {f1(counts):.2f}", flush=True)

@@ -8,9 +8,9 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 chmod 777 .
 if [[ ! ${BASE:-} ]]; then
-    BASE=localhost/cellpipe-base:bookworm
+    BASE=localhost/cellpipe-base:forky  # Debian 14 has Python 3.14
     podman image exists $BASE ||
-        mmdebstrap --variant=minbase --skip=output/dev --include=python3-venv,ca-certificates bookworm - | podman import - $BASE
+        mmdebstrap --variant=minbase --skip=output/dev --include=python3-venv,ca-certificates forky - | podman import - $BASE
 fi
 # These settings need no more than the least that a sandboxed root has.
 limits="--ulimit nofile=4096:4096 --ulimit nproc=4096:4096"

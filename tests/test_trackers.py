@@ -12,7 +12,7 @@ import movies
 from cellpipe.fit.costs.descent import averaged
 from cellpipe.io import read_sequence
 from cellpipe.link.graph import Settings, matching, network, track_graph
-from cellpipe.link.graph.paper.tracklets import phase_shifts
+from cellpipe.link.graph.paper.correlation import phase_shifts
 from cellpipe.link.overlap import track_overlap
 from cellpipe.link.viterbi import track_viterbi
 from cellpipe.masks.edit import count_repairs

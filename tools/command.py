@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from . import console
 from .arguments import (
@@ -49,7 +49,6 @@ __all__ = [
     "writer",
 ]
 
-Item = TypeVar("Item")
 
 _of_every_command = partial(option, group="options of every command")
 _for_reading = partial(option, None, group="options for reading the input")
@@ -98,7 +97,7 @@ class Common:
         if not self.quiet:
             console.show(stage)
 
-    def counted(self, frames: Iterable[Item], count: int) -> Iterator[Item]:
+    def counted[Item](self, frames: Iterable[Item], count: int) -> Iterator[Item]:
         """The frames, with their progress shown."""
         for done, frame in enumerate(frames, 1):
             self.progress(f"frame {done} of {count}")

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from argparse_dataclass import ArgumentParser
 
@@ -22,7 +22,6 @@ from .console import command_name, logging_progress, say
 if TYPE_CHECKING:
     from .command import Common
 
-Options = TypeVar("Options", bound="Common")
 
 OUT_OF_MEMORY = 1
 BAD_INPUT = 2
@@ -95,7 +94,7 @@ def _failed_access(error: OSError) -> str:
     return f"standard output or {scratch}: {error.strerror}; free some space, or set $TMPDIR to another folder"
 
 
-def main_for(options: type[Options], run: Callable[[Options], str | None]) -> Callable[[], None]:
+def main_for[Options: "Common"](options: type[Options], run: Callable[[Options], str | None]) -> Callable[[], None]:
     """A command's entry point. The docstring of `options` is its help, and `run` returns its summary."""
 
     def work() -> None:

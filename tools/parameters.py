@@ -4,15 +4,12 @@ import argparse
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from .command import Common, option
 
 if TYPE_CHECKING:
     from cellpipe.base.parameters import Document, Parameters
-
-
-Settings = TypeVar("Settings", bound="Parameters")
 
 
 def params_option() -> Any:
@@ -60,7 +57,7 @@ class TakesParameters(Common):
         return values
 
 
-def settings_from(path: str | None, kind: type[Settings], **options: Any) -> Settings:
+def settings_from[Settings: "Parameters"](path: str | None, kind: type[Settings], **options: Any) -> Settings:
     """The parameters in a file, if one is named, under the `options` that are not None."""
     from cellpipe.io.parameters import stored_parameters
 

@@ -10,14 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from cellpipe.base.cores import allotted_cores
 
 __all__ = ["Cluster", "Workers", "allotted_cores", "connected", "local_threads", "ordered_map"]
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 TASKS_AHEAD = 2  # for each worker, so that none idles while the caller takes a result
 TIME_TO_CLEAN_UP = 1.0  # seconds that a process gets after its parent has died
@@ -109,7 +107,9 @@ def local_threads(workers: Workers) -> int:
     return workers.threads if isinstance(workers, Cluster) else workers
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], workers: Workers) -> Iterator[Result]:
+def ordered_map[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], workers: Workers
+) -> Iterator[Result]:
     """Like `map`, on threads or on a cluster, and only a few items ahead of the caller.
 
     The calling thread only waits, even with one worker, so that a signal reaches it during compiled code.

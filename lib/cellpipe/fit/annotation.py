@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from os import PathLike, fspath
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cellpipe.masks.shape import measuring_grid
 from cellpipe.model import Objects, Outlines, Sequence
 from cellpipe.model.runs import overlaps
 
-Paths: TypeAlias = Any
+type Paths = Any
 """One path, a list or tuple of them, or None. An array may stand in for a path."""
 
 OUTLINE_KINDS = ("GT+ST", "GT", "ST")

@@ -28,7 +28,7 @@ def series_in(path: Path, reading: Reading, whole_set: bool = False) -> list[Ser
     """The series of a file. If it is one position's file of a set, that position alone, unless the `whole_set`."""
     with _opened(path) as file:
         _check_chain(file)
-        movies = [each for each in file.series if not each.keyframe.is_reduced] or file.series
+        movies = [each for each in file.series if not each.keyframe.is_reduced] or list(file.series)
         images = ome_images(file)
         _check_against_metadata(file, movies[0], images)
         if not whole_set and reading.series is None:

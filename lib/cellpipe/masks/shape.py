@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cellpipe.model import Grid, Objects, Runs
 from cellpipe.model.runs import coordinates, overlaps
 
 FLAT = 1.3  # the width over the thickness past which cells do not count as round
+DEEP_VOXEL = 1.5  # voxel widths; along a coarser axis, masks with a voxel between them do not touch
 
 
 def depth(objects: Objects, index: np.ndarray) -> np.ndarray:
@@ -22,25 +24,42 @@ def depth(objects: Objects, index: np.ndarray) -> np.ndarray:
     return distance_transform_edt(mask, objects.grid.scale)[tuple(pixels.T)]
 
 
-def contacts(objects: Objects, ids: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Where the objects `ids` lie at most a pixel from others: for each direction, both objects, the area of the
-    faces that meet, and the pixels between them."""
-    grid, found = objects.grid, []
+class Contacts(NamedTuple):
+    """A row for each pair of objects and each direction in which they meet."""
+
+    own: np.ndarray
+    other: np.ndarray
+    area: np.ndarray  # of the faces that meet
+    gap: np.ndarray  # pixels between them: 0 or 1
+
+
+def contacts(objects: Objects, ids: np.ndarray) -> Contacts:
+    """Where the objects `ids` lie at most a pixel from others."""
+    grid = objects.grid
     runs = objects.runs.rows(np.isin(np.arange(len(objects)), ids)[objects.runs.owner])
     _, *places = coordinates(runs.start, grid)
+    tables = []
     for axis, (scale, place) in enumerate(zip(grid.scale, places)):
-        for step in (-1, 1) if scale > 1.5 else (-2, -1, 1, 2):
-            if axis < grid.ndim - 1:
-                moved = runs._replace(start=runs.start + step * math.prod(grid.shape[axis + 1 :]))
-                inside = (place + step >= 0) & (place + step < grid.shape[axis])
-            else:  # along x, only what sticks out of the run can meet another object
-                low = place + step if step < 0 else np.maximum(place + runs.length, place + step)
-                low, high = (end.clip(0, grid.shape[-1]) for end in (low, low + np.minimum(runs.length, abs(step))))
-                moved, inside = Runs(runs.start + low - place, high - low, runs.owner), high > low
-            own, other, shared = overlaps(moved.rows(inside), objects.runs)
-            columns = own, other, shared * grid.scale.prod() / scale, np.full(len(own), abs(step) - 1)
-            found.append([column[own != other] for column in columns])
-    return tuple(map(np.concatenate, zip(*found)))
+        for step in (-1, 1) if scale > DEEP_VOXEL else (-2, -1, 1, 2):
+            own, other, pixels = overlaps(_moved(runs, place, axis, step, grid), objects.runs)
+            table = Contacts(own, other, pixels * grid.scale.prod() / scale, np.full(len(own), abs(step) - 1))
+            tables.append([column[own != other] for column in table])
+    return Contacts(*map(np.concatenate, zip(*tables)))
+
+
+def _moved(runs: Runs, place: np.ndarray, axis: int, step: int, grid: Grid) -> Runs:
+    """Runs that start at `place` along an axis, moved by `step` pixels, as far as they stay in the frame.
+
+    Along x, only what then sticks out of the run is given, since nothing else can meet another object.
+    """
+    size = grid.shape[axis]
+    if axis < grid.ndim - 1:
+        moved = runs._replace(start=runs.start + step * math.prod(grid.shape[axis + 1 :]))
+        return moved.rows((place + step >= 0) & (place + step < size))
+    low = place + step if step < 0 else place + np.maximum(runs.length, step)
+    high = (low + np.minimum(runs.length, abs(step))).clip(0, size)
+    low = low.clip(0, size)
+    return Runs(runs.start + low - place, high - low, runs.owner).rows(high > low)
 
 
 def each_mask(objects: Objects, ids: np.ndarray) -> list[np.ndarray]:

@@ -1,11 +1,17 @@
 """Cutting masks into pieces."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cellpipe.base.groups import batches, best, expand, join, rank, total
 from cellpipe.base.neighbours import norm
 from cellpipe.masks.edit import Repair, substitute
 from cellpipe.model import Objects, Runs
+
+BATCH_PAIRS = 1 << 18  # of a pixel and a piece that it may go to, held at a time
+SETTLING_ROUNDS = 2  # in which the pieces of a clump move from where they were expected to where their pixels are
+HALF_DISC_VARIANCE = 1 / 8  # along each axis of a disc with half a clump's area, in squared radii of the clump
 
 
 def cut(
@@ -16,20 +22,22 @@ def cut(
     A pixel goes to the nearest `centre`, measured in units of the piece's `covariance` if given.
     In each of `rounds`, the centres then move to the middle of their pixels. Returns the pieces' runs and centres.
     """
-    ids, first, count = np.unique(whole, return_index=True, return_counts=True)
-    centre, tables = centre.copy(), []
-    stretch = None if covariance is None else np.linalg.cholesky(np.linalg.inv(covariance))
-    for part in batches(objects.area[ids] * count, 1 << 18):
-        index, owner = objects.runs_of(ids[part]).pixels()
-        points, lowest = objects.points(index), first[part][owner]
-        piece, pixel = expand(lowest, count[part][owner])
-        mine = np.flatnonzero(np.isin(whole, ids[part]))
-        measure = np.eye(objects.grid.ndim)[None] if stretch is None else stretch[piece]
+    ids, first_piece, pieces = np.unique(whole, return_index=True, return_counts=True)
+    centre = centre.copy()
+    whitening = None if covariance is None else np.linalg.cholesky(np.linalg.inv(covariance))
+    tables = []
+    for batch in batches(objects.area[ids] * pieces, BATCH_PAIRS):
+        index, owner = objects.runs_of(ids[batch]).pixels()
+        points = objects.points(index)
+        piece, pixel = expand(first_piece[batch][owner], pieces[batch][owner])
+        in_batch = np.flatnonzero(np.isin(whole, ids[batch]))
+        metric = np.eye(objects.grid.ndim)[None] if whitening is None else whitening[piece]
         for _ in range(rounds + 1):
-            offset = np.einsum("...i,...ij->...j", points[pixel] - centre[piece], measure)
+            offset = np.einsum("...i,...ij->...j", points[pixel] - centre[piece], metric)
             winner = piece[best(pixel, -norm(offset), len(index))]
-            size = np.bincount(winner, minlength=len(whole))[mine, None]
-            centre[mine] = np.where(size, total(winner, points, len(whole))[mine] / np.maximum(size, 1), centre[mine])
+            area = np.bincount(winner, minlength=len(whole))[in_batch, None]
+            middle = total(winner, points, len(whole))[in_batch] / np.maximum(area, 1)
+            centre[in_batch] = np.where(area, middle, centre[in_batch])
         tables.append(Runs.of_pixels(index, winner, objects.grid.shape[-1]))
     return Runs.concatenate(tables), centre
 
@@ -43,57 +51,88 @@ def split_clumps(
     before it or else after it, by their places and shapes, once those are single or have been cut themselves.
     So cuts spread frame by frame from both ends of a long-lived clump.
     """
-    cells = np.minimum(cells, objects.area)
-    _, whole = expand(np.zeros_like(cells), cells)
-    first = np.cumsum(cells) - cells
-    centre, covariance, weight = objects.position[whole], objects.covariance[whole], objects.area[whole].astype(float)
-    done, tables = cells == 1, []
-    while not done.all():
-        waiting = ~done[source] | ~done[target]
-        source, target = source[waiting], target[waiting]
-        pieces, models = _guides(objects, cells, first, done, centre, target, source)
-        later, later_models = _guides(objects, cells, first, done, centre, source, target)
+    plan = _Pieces.of(objects, np.minimum(cells, objects.area))
+    tables = []
+    while not plan.is_cut.all():
+        waiting = ~plan.is_cut[source] | ~plan.is_cut[target]
+        source = source[waiting]
+        target = target[waiting]
+        pieces = plan.place_like_neighbours(source, target)
+        if not len(pieces):
+            pieces = plan.place_along_axes(source, target)
+        tables.append(plan.cut_out(pieces))
+    clumps = np.flatnonzero(plan.cells > 1)
+    new, was = substitute(objects, clumps, Runs.concatenate(tables), plan.whole, Repair.SPLIT)
+    return new, np.append(np.arange(len(objects)), plan.whole)[was]
+
+
+@dataclass(frozen=True, eq=False)
+class _Pieces:
+    """The cells that the objects hold, while clumps are being cut. A single cell is its object's only piece."""
+
+    objects: Objects
+    cells: np.ndarray  # in each object
+    is_cut: np.ndarray  # for each object; a single cell counts as cut
+    whole: np.ndarray  # each piece's object
+    centre: np.ndarray
+    covariance: np.ndarray
+    area: np.ndarray
+
+    @classmethod
+    def of(cls, objects: Objects, cells: np.ndarray) -> "_Pieces":
+        whole = np.repeat(np.arange(len(cells)), cells)
+        shapes = objects.position[whole], objects.covariance[whole], objects.area[whole].astype(float)
+        return cls(objects, cells, cells == 1, whole, *shapes)
+
+    def place_like_neighbours(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Arrange a clump's pieces as its cells lie before it, or else after it. Returns the pieces so placed."""
+        pieces, models = self._models(clump=target, linked=source)
+        later, later_models = self._models(clump=source, linked=target)
         only_later = ~np.isin(later, pieces)
-        pieces, models = np.append(pieces, later[only_later]), np.append(models, later_models[only_later])
-        if len(pieces):
-            models, pieces = models[np.argsort(pieces)], np.sort(pieces)
-            covariance[pieces], weight[pieces], own = covariance[models], weight[models], whole[pieces]
-            middle = total(own, centre[models] * weight[pieces, None], len(cells))[own]
-            middle /= np.bincount(own, weight[pieces])[own, None]
-            centre[pieces] = centre[models] - middle + objects.position[own]
-        else:
-            stuck = ~done
-            stuck[target[~done[source]]] = False
-            pieces = np.flatnonzero(stuck[whole])
-            centre[pieces] = np.concatenate(
-                [_along_the_axis(objects, i, cells[i]) for i in np.flatnonzero(stuck).tolist()]
-            )
-            covariance[pieces] = np.eye(objects.grid.ndim) * objects.radius[whole[pieces], None, None] ** 2 / 8
-        runs, centre[pieces] = cut(objects, whole[pieces], centre[pieces], covariance[pieces], rounds=2)
-        tables.append(runs._replace(owner=pieces[runs.owner]))
-        done[whole[pieces]] = True
-    new, was = substitute(objects, np.flatnonzero(cells > 1), Runs.concatenate(tables), whole, Repair.SPLIT)
-    return new, np.append(np.arange(len(objects)), whole)[was]
+        pieces = np.append(pieces, later[only_later])
+        models = np.append(models, later_models[only_later])[np.argsort(pieces)]
+        pieces = np.sort(pieces)
 
+        self.covariance[pieces] = self.covariance[models]
+        self.area[pieces] = self.area[models]
+        clump = self.whole[pieces]
+        middle = total(clump, self.centre[models] * self.area[pieces, None], len(self.cells))[clump]
+        middle = middle / np.bincount(clump, self.area[pieces])[clump, None]
+        self.centre[pieces] = self.centre[models] - middle + self.objects.position[clump]
+        return pieces
 
-def _guides(
-    objects: Objects,
-    cells: np.ndarray,
-    first: np.ndarray,
-    done: np.ndarray,
-    centre: np.ndarray,
-    clump: np.ndarray,
-    linked: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The pieces of uncut clumps whose `linked` objects are cut and hold enough cells, and a model piece for each."""
-    size = len(objects)
-    ready = ~done & (np.bincount(clump, ~done[linked], size) == 0) & (np.bincount(clump, cells[linked], size) >= cells)
-    clump, linked = clump[ready[clump]], linked[ready[clump]]
-    model, link = expand(first[linked], cells[linked])
-    clump = clump[link]
-    place = rank(clump, norm(centre[model] - objects.position[clump]))
-    near = place < cells[clump]
-    return first[clump[near]] + place[near], model[near]
+    def place_along_axes(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Line up the pieces of the earliest uncut clumps, which nothing guides. Returns those pieces."""
+        objects = self.objects
+        is_earliest = ~self.is_cut
+        is_earliest[target[~self.is_cut[source]]] = False
+        pieces = np.flatnonzero(is_earliest[self.whole])
+        lines = [_along_the_axis(objects, clump, self.cells[clump]) for clump in np.flatnonzero(is_earliest).tolist()]
+        self.centre[pieces] = np.concatenate(lines)
+        variance = HALF_DISC_VARIANCE * objects.radius[self.whole[pieces]] ** 2
+        self.covariance[pieces] = np.eye(objects.grid.ndim) * variance[:, None, None]
+        return pieces
+
+    def cut_out(self, pieces: np.ndarray) -> Runs:
+        """The runs of pieces that have been placed."""
+        clump = self.whole[pieces]
+        runs, centre = cut(self.objects, clump, self.centre[pieces], self.covariance[pieces], SETTLING_ROUNDS)
+        self.centre[pieces] = centre
+        self.is_cut[clump] = True
+        return runs._replace(owner=pieces[runs.owner])
+
+    def _models(self, clump: np.ndarray, linked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pieces of uncut clumps whose `linked` objects are cut and hold enough cells, and a model for each."""
+        cells = self.cells
+        first_piece = np.cumsum(cells) - cells
+        uncut_neighbours = np.bincount(clump, ~self.is_cut[linked], len(cells))
+        linked_cells = np.bincount(clump, cells[linked], len(cells))
+        is_ready = (~self.is_cut & (uncut_neighbours == 0) & (linked_cells >= cells))[clump]
+        model, link = expand(first_piece[linked[is_ready]], cells[linked[is_ready]])
+        clump = clump[is_ready][link]
+        nearness = rank(clump, norm(self.centre[model] - self.objects.position[clump]))
+        is_used = nearness < cells[clump]
+        return first_piece[clump[is_used]] + nearness[is_used], model[is_used]
 
 
 def _along_the_axis(objects: Objects, clump: int, count: int) -> np.ndarray:

@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cellpipe.base.errors import InputError
 from cellpipe.io.atomic import Output, starts
 from cellpipe.io.source import blame
 from cellpipe.io.tables import Row, as_csv
 from cellpipe.nets import storage
-
-Step = TypeVar("Step")
 
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP")  # a scheduler's time limit, Ctrl-C, and a closed terminal
 LOG_START = ("step", "learning_rate")  # the columns by which a log is known as ours
@@ -86,7 +84,7 @@ def _is_log(path: Path) -> bool:
     return starts(path, lambda start: start.startswith(",".join(LOG_START).encode()))
 
 
-def run_checkpointed(
+def run_checkpointed[Step](
     steps: Iterable[Step],
     after_step: Callable[[Step], bool],
     save: Callable[[], None],

@@ -4,7 +4,7 @@ import math
 import tempfile
 import time
 import warnings
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def run_pulp(program: Program, whole: bool, seconds: float, name: str) -> Answer
     limit = math.ceil(min(seconds, LONGEST_LIMIT))  # some solvers take whole seconds only
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as scratch:
         problem, variables = _pulp_problem(program, whole)
-        solver = pulp.getSolver(name, msg=False, timeLimit=limit)
+        solver: Any = pulp.getSolver(name, msg=False, timeLimit=limit)
         solver.tmpDir = scratch  # PuLP leaves some of its files behind
         began = time.monotonic()
         try:
@@ -105,7 +105,7 @@ def _pulp_problem(program: Program, whole: bool) -> tuple[Any, list[Any]]:
     import pulp
 
     problem = pulp.LpProblem("cellpipe", pulp.LpMinimize)
-    category = "Integer" if whole else "Continuous"
+    category: Literal["Integer", "Continuous"] = "Integer" if whole else "Continuous"
     variables = [problem.add_variable(f"x{i}", 0, most, category) for i, most in enumerate(program.most.tolist())]
     problem += pulp.lpSum(cost * variable for cost, variable in zip(program.cost.tolist(), variables))
     terms: list[list[Any]] = [[] for _ in program.limit]

@@ -35,7 +35,7 @@ def trend(frame: np.ndarray, value: np.ndarray, frames: int) -> np.ndarray:
     kernel = np.exp(-np.abs(np.arange(-TREND_REACH, TREND_REACH + 1)) / TREND_DECAY)
     near_sums = np.convolve(sums, kernel)[TREND_REACH:-TREND_REACH]
     near_counts = np.convolve(counts, kernel)[TREND_REACH:-TREND_REACH]
-    movie_mean = sums.sum() / max(counts.sum(), 1)
+    movie_mean = sums.sum() / max(len(frame), 1)
     return (near_sums + TREND_PRIOR * movie_mean) / (near_counts + TREND_PRIOR)
 
 

@@ -57,11 +57,10 @@ class Backdrop:
             return plain.unit(raw, plain.zero(raw, settings))
 
         starts = sorted({0, *(int(t) for t in settings.background_breaks if t < grid.frames)})
-        summary = np.min if settings.background == "minimum" else np.median
         images = []
         for first, stop in pairwise([*starts, grid.frames]):
-            frames = list(ordered_map(unit_frame, spread(first, stop, count), workers))
-            images.append(summary(np.stack(frames), axis=0))
+            frames = np.stack(list(ordered_map(unit_frame, spread(first, stop, count), workers)))
+            images.append(frames.min(axis=0) if settings.background == "minimum" else np.median(frames, axis=0))
         return cls(plain.low, plain.span, tuple(images), tuple(starts))
 
     def zero(self, raw: np.ndarray, settings: Segmenting) -> float:

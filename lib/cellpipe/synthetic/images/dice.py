@@ -1,14 +1,12 @@
 """Random choices, in the words that the recipes for images use."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
 from cellpipe.segment.cells.maps import resized
 from cellpipe.segment.classic.filters import blur
 
-Choice = TypeVar("Choice")
 COARSE_GRAIN = 3.0  # pixels: a smoother field is drawn small and enlarged, which is faster
 
 
@@ -35,7 +33,7 @@ class Dice:
     def sign(self) -> int:
         return 1 if self.chance(0.5) else -1
 
-    def pick(self, weights: dict[Choice, float]) -> Choice:
+    def pick[Choice](self, weights: dict[Choice, float]) -> Choice:
         ends = np.cumsum(list(weights.values()))
         return list(weights)[np.searchsorted(ends, self.between(0, ends[-1]))]
 

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 CHUNK = 8192  # rows in one table; more would only take memory, and fewer would take more Python calls
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 Column = np.ndarray | Callable[[slice], np.ndarray]
 """A value for each row. A function makes the values of a few rows at a time, which saves memory."""
@@ -23,7 +22,7 @@ class Rows:
         return {}
 
 
-def shared(function: Function) -> Function:
+def shared[Function: Callable[..., Any]](function: Function) -> Function:
     """Compute ``function(rows, ...)`` only once for the same rows, however many features need it."""
 
     @wraps(function)
@@ -97,12 +96,12 @@ class Features:
         self._found: dict[str, Feature] = {}
         self._families: list[tuple[Callable[[Any, Feature], Column], Features]] = []
 
-    def add(self, function: Function) -> Function:
+    def add[Function: Callable[..., Any]](self, function: Function) -> Function:
         """Declare ``function(rows)`` as a feature of the function's name."""
         self._declare(function.__name__, _meaning(function), function)
         return function
 
-    def add_for(self, variants: Mapping[str, Any]) -> Callable[[Function], Function]:
+    def add_for[Function: Callable[..., Any]](self, variants: Mapping[str, Any]) -> Callable[[Function], Function]:
         """Declare ``function(rows, value)`` for each of the `variants`, as the feature "VARIANT_FUNCTION"."""
 
         def declare(function: Function) -> Function:
@@ -113,7 +112,7 @@ class Features:
 
         return declare
 
-    def add_all(self, *others: "Features") -> Callable[[Function], Function]:
+    def add_all[Function: Callable[..., Any]](self, *others: "Features") -> Callable[[Function], Function]:
         """Declare ``function(rows, feature)`` for each feature of the `others`, as "FUNCTION.FEATURE".
 
         This is how a link gets the features of its objects, including any that are added later.

@@ -13,7 +13,9 @@ from cellpipe.masks.shape import depth, each_mask
 from cellpipe.model import Objects
 
 MOST_PARTS = 6  # in one split or merge
-MITOSIS_PAIRS = 10
+MITOSIS_PAIRS = 10  # of daughters that one mother may have; the cheapest are kept
+SISTER_REACH = 1.5  # diagonals of the mother's box, within which her daughters lie of each other (3.23)
+CORE_DEPTH = 0.7  # of a mask's deepest pixel; those at least so deep are its mask points
 
 
 def border_costs(objects: Objects, alpha: float) -> np.ndarray:
@@ -28,36 +30,53 @@ def border_costs(objects: Objects, alpha: float) -> np.ndarray:
 
 def events(objects: Objects, links: Candidates, stage: np.ndarray, divisions: bool) -> list[Events]:
     """Moves and skips, then divisions, splits and merges."""
-    source, target, position = links.source, links.target, objects.position
-    found = [Events.moves(source, target, links.detour + norm(links.expected - position[target]))]
-    origin = position[source] + stage[objects.frame[target]] - stage[objects.frame[source]]
-    start = source * objects.grid.frames + objects.frame[target]
-    if divisions:
-        found.append(_mitoses(objects, links, origin, start))
-    inside = np.flatnonzero(in_box(objects, source, position[target] - origin + position[source]))
-    inside = inside[_shared(start[inside])]
-    cost = _to_mask_points(objects, source[inside], (position[target] - origin + position[source])[inside])
-    for members in _subsets(start[inside], cost):
-        link = inside[members]
-        found.append(Events(source[link[:, :1]], target[link], cost[members].sum(axis=1) + links.detour[link[:, 0]]))
-    inside = np.flatnonzero(in_box(objects, target, links.expected) | in_box(objects, target, origin))
-    inside = inside[_shared(target[inside])]
-    cost = np.minimum(*(_to_mask_points(objects, target[inside], at[inside]) for at in (links.expected, origin)))
-    cost += links.detour[inside]
-    for members in _subsets(target[inside], cost):
-        found.append(Events(source[inside[members]], target[inside[members[:, :1]]], cost[members].sum(axis=1)))
-    return found
+    target = links.target
+    frame = objects.frame
+    # Where each source would be in its target's frame, had it only moved with the stage.
+    origin = objects.position[links.source] + stage[frame[target]] - stage[frame[links.source]]
+    departure = links.source * objects.grid.frames + frame[target]  # equal for one object's links into one frame
+    moves = Events.moves(links.source, target, links.detour + norm(links.expected - objects.position[target]))
+    mitoses = [_mitoses(objects, links, origin, departure)] if divisions else []
+    return [moves, *mitoses, *_splits(objects, links, origin, departure), *_merges(objects, links, origin)]
 
 
-def _mitoses(objects: Objects, links: Candidates, origin: np.ndarray, start: np.ndarray) -> Events:
-    """c1 + c2, counted once, if the daughters lie within 1.5 diagonals of the mother's box (3.23)."""
-    one, other = pairs(start)
-    mother, daughters = links.source[one], np.stack([links.target[one], links.target[other]], axis=1)
+def _mitoses(objects: Objects, links: Candidates, origin: np.ndarray, departure: np.ndarray) -> Events:
+    """The cost is c1 + c2, counted once (3.23)."""
+    one, other = pairs(departure)
+    mother = links.source[one]
+    daughters = np.stack([links.target[one], links.target[other]], axis=1)
     away = objects.position[daughters] - origin[one, None]
-    cost = norm(away.mean(axis=1)) + np.abs(norm(away[:, 0]) - norm(away[:, 1])) + links.detour[one]
+    off_centre = norm(away.mean(axis=1))  # c1
+    asymmetry = np.abs(norm(away[:, 0]) - norm(away[:, 1]))  # c2
+    cost = off_centre + asymmetry + links.detour[one]
     diagonal = norm((objects.box[1] - objects.box[0]) * objects.grid.scale)
-    close = np.flatnonzero(norm(away[:, 0] - away[:, 1]) <= 1.5 * diagonal[mother])
-    return Events(mother[:, None], daughters, cost).rows(close[rank(mother[close], cost[close]) < MITOSIS_PAIRS])
+    close = np.flatnonzero(norm(away[:, 0] - away[:, 1]) <= SISTER_REACH * diagonal[mother])
+    cheapest = close[rank(mother[close], cost[close]) < MITOSIS_PAIRS]
+    return Events(mother[:, None], daughters, cost).rows(cheapest)
+
+
+def _splits(objects: Objects, links: Candidates, origin: np.ndarray, departure: np.ndarray) -> Iterator[Events]:
+    """One object goes to several that lie in its box."""
+    moved_back = objects.position[links.target] - origin + objects.position[links.source]
+    inside = np.flatnonzero(in_box(objects, links.source, moved_back))
+    inside = inside[_shared(departure[inside])]
+    cost = _to_mask_points(objects, links.source[inside], moved_back[inside])
+    for members in _subsets(departure[inside], cost):
+        link = inside[members]
+        total = cost[members].sum(axis=1) + links.detour[link[:, 0]]
+        yield Events(links.source[link[:, :1]], links.target[link], total)
+
+
+def _merges(objects: Objects, links: Candidates, origin: np.ndarray) -> Iterator[Events]:
+    """Several objects go to one, in whose box they were or are expected."""
+    inside = np.flatnonzero(in_box(objects, links.target, links.expected) | in_box(objects, links.target, origin))
+    inside = inside[_shared(links.target[inside])]
+    target = links.target[inside]
+    from_expected = _to_mask_points(objects, target, links.expected[inside])
+    from_origin = _to_mask_points(objects, target, origin[inside])
+    cost = np.minimum(from_expected, from_origin) + links.detour[inside]
+    for members in _subsets(target, cost):
+        yield Events(links.source[inside[members]], target[members[:, :1]], cost[members].sum(axis=1))
 
 
 def _shared(group: np.ndarray) -> np.ndarray:
@@ -66,19 +85,28 @@ def _shared(group: np.ndarray) -> np.ndarray:
 
 
 def _to_mask_points(objects: Objects, ids: np.ndarray, point: np.ndarray) -> np.ndarray:
-    """The distance from each point to the nearest mask point of its object: a pixel at least 0.7 of the deepest."""
-    wanted, place = np.unique(ids, return_inverse=True)
-    cores = [mask[(inside := depth(objects, mask)) >= 0.7 * inside.max()] for mask in each_mask(objects, wanted)]
+    """The distance from each point to the nearest mask point of its object."""
+    wanted, which = np.unique(ids, return_inverse=True)
+    cores = [_core(objects, mask) for mask in each_mask(objects, wanted)]
     owner = np.repeat(np.arange(len(wanted)), [len(core) for core in cores])
-    return Finder(objects.points(np.concatenate([np.zeros(0, int), *cores])), owner).nearest(point, place, 1)[1][:, 0]
+    mask_points = objects.points(np.concatenate([np.zeros(0, int), *cores]))
+    _, distance = Finder(mask_points, owner).nearest(point, which, 1)
+    return distance[:, 0]
+
+
+def _core(objects: Objects, mask: np.ndarray) -> np.ndarray:
+    inside = depth(objects, mask)
+    return mask[inside >= CORE_DEPTH * inside.max()]
 
 
 def _subsets(group: np.ndarray, cost: np.ndarray) -> Iterator[np.ndarray]:
     """For each size from 2, the sets of that many rows from among a group's cheapest."""
     groups, index = np.unique(group, return_inverse=True)
-    place, table = rank(index, cost), np.full((len(groups), MOST_PARTS), -1)
+    place = rank(index, cost)
+    table = np.full((len(groups), MOST_PARTS), -1)  # a row for each group, the cheapest first
     cheap = np.flatnonzero(place < MOST_PARTS)
     table[index[cheap], place[cheap]] = cheap
     for size in range(2, MOST_PARTS + 1):
-        sets = table[table[:, size - 1] >= 0][:, list(combinations(range(MOST_PARTS), size))].reshape(-1, size)
+        large_enough = table[table[:, size - 1] >= 0]
+        sets = large_enough[:, list(combinations(range(MOST_PARTS), size))].reshape(-1, size)
         yield sets[sets[:, -1] >= 0]

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,8 +22,6 @@ from cellpipe.link.graph.tracker import Linker
 from cellpipe.link.images import ImageFile
 from cellpipe.model import Sequence
 from cellpipe.solve import Solver
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -161,7 +158,7 @@ def _later_frame(image: Image, first: int, t: int) -> np.ndarray:
     return image(first + t)
 
 
-def _done(work: Callable[[Task], Result], tasks: Iterable[Task], workers: Workers) -> Iterator[Result]:
+def _done[Result](work: Callable[[Task], Result], tasks: Iterable[Task], workers: Workers) -> Iterator[Result]:
     """The results in turn. A single worker reads no stretch ahead, and so holds only one."""
     if workers == 1:
         return map(work, tasks)
