@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Build the images and use them as a stranger would. Needs root, podman, runc, apptainer and, without $BASE, mmdebstrap.
+# Build the images and use them as a stranger would. Needs root, podman, runc, apptainer and, without $BASE, mmdebstrap
+# and micromamba.
 # WITH_GPU=1 adds the GPU image (6 GB), which then runs on the CPU.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -8,9 +9,15 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 chmod 777 .
 if [[ ! ${BASE:-} ]]; then
-    BASE=localhost/cellpipe-base:forky  # Debian 14 has Python 3.14
-    podman image exists $BASE ||
-        mmdebstrap --variant=minbase --skip=output/dev --include=python3-venv,ca-certificates forky - | podman import - $BASE
+    # Debian 12 with conda-forge's build of our Python, so that no image has to be pulled.
+    version=$(cat "$root/.python-version")
+    BASE=localhost/cellpipe-base:$version
+    if ! podman image exists "$BASE"; then
+        micromamba create --quiet --yes --prefix "$work/python" --relocate-prefix /usr/local -c conda-forge "python=$version"
+        mmdebstrap --variant=minbase --skip=output/dev --include=ca-certificates \
+            --customize-hook="sync-in $work/python /usr/local" bookworm debian.tar
+        podman import debian.tar "$BASE"
+    fi
 fi
 # These settings need no more than the least that a sandboxed root has.
 limits="--ulimit nofile=4096:4096 --ulimit nproc=4096:4096"
