@@ -41,7 +41,19 @@ class Finder:
 
 def norm(vectors: np.ndarray) -> np.ndarray:
     """The lengths along the last axis."""
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.sqrt(dot(vectors, vectors))
+
+
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The scalar products along the last axis. On so short an axis, `np.einsum` takes three times as long.
+
+    >>> dot(np.array([[1, 2], [0, 1]]), np.array([3, 4]))
+    array([11,  4])
+    """
+    products = first[..., 0] * second[..., 0]
+    for axis in range(1, first.shape[-1]):
+        products += first[..., axis] * second[..., axis]
+    return products
 
 
 def local_mean(values: np.ndarray, known: np.ndarray, neighbour: np.ndarray) -> np.ndarray:

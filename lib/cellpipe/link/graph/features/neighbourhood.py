@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellpipe.base.groups import distinct, find, take
-from cellpipe.base.neighbours import norm
+from cellpipe.base.neighbours import dot, norm
 from cellpipe.link.graph.features.table import shared
 from cellpipe.link.graph.links import Links
 from cellpipe.link.graph.network import chance
@@ -44,34 +44,39 @@ def arrangement(links: Links, end: np.ndarray, far_end: np.ndarray, way: int) ->
     """Compare the steps from the objects `end` to `far_end` with those that the `links` give their neighbours."""
     scene = links.scene
     side = links.side(way)
-    neighbour = scene.neighbours.index[end]
-    partner = side.partner[neighbour]
+    # The tables below have a row for each neighbour's rank and a column for each link; sums over rows are the fastest.
+    neighbour = scene.neighbours.index.take(end, axis=0).T.astype(np.intp, order="C")
+    partner = side.partner.take(neighbour)
     # A neighbour that wants the far end for itself is a rival, and no witness.
-    is_witness = (neighbour >= 0) & (scene.frame[partner] - scene.frame[neighbour] == way)
-    is_witness &= partner != far_end[:, None]
-    sureness = chance(side.best_odds[neighbour]) * is_witness
-    before = scene.way(end[:, None], neighbour)
-    after = scene.way(far_end[:, None], partner)
+    is_witness = (neighbour >= 0) & (scene.frame.take(partner) - scene.frame.take(neighbour) == way)
+    is_witness &= partner != far_end
+    sureness = chance(side.best_odds.take(neighbour)) * is_witness
+
+    neighbour_place = scene.place.take(neighbour, axis=0)
+    partner_place = scene.place.take(partner, axis=0)
+    before = neighbour_place - scene.place.take(end, axis=0)
+    after = partner_place - scene.place.take(far_end, axis=0)
+    steps = partner_place - neighbour_place
     distance = norm(before) + 1
-    weight = sureness * (distance[:, :1] / distance) ** 2
-    weight /= weight.sum(axis=1, keepdims=True) + LEAST_WEIGHT
+    weight = sureness * (distance[0] / distance) ** 2
+    weight /= weight.sum(axis=0) + LEAST_WEIGHT
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return (weight * values).sum(axis=0)
 
     frames = np.abs(scene.frame[far_end] - scene.frame[end]).astype(np.float32)
     own_step = scene.way(end, far_end) / frames[:, None]
-    steps = scene.way(neighbour, partner)
-    mean_step = np.einsum("nk,nki->ni", weight, steps)
-    misses = np.where(is_witness, norm(steps - own_step[:, None]), norm(own_step)[:, None])
+    mean_step = np.column_stack([mean(along_axis) for along_axis in np.moveaxis(steps, -1, 0)])
     stays_near = np.zeros(partner.shape, bool)
-    for column in scene.neighbours.index[far_end].T:
-        stays_near |= partner == column[:, None]
-    cosine = np.einsum("nki,nki->nk", before, after) / (distance * (norm(after) + 1))
+    for far_neighbour in scene.neighbours.index.take(far_end, axis=0).T.astype(np.intp, order="C"):
+        stays_near |= partner == far_neighbour
     return Arrangement(
-        known=sureness.mean(axis=1),
-        kept=np.einsum("nk,nk->n", weight, stays_near),
-        same_side=np.einsum("nk,nk->n", weight, cosine),
+        known=sureness.mean(axis=0),
+        kept=mean(stays_near),
+        same_side=mean(dot(before, after) / (distance * (norm(after) + 1))),
         mean_miss=norm(own_step - mean_step),
-        least_miss=np.minimum.reduce(list(misses.T)),
-        spread=np.einsum("nk,nk->n", weight, norm(steps - mean_step[:, None])),
+        least_miss=np.where(is_witness, norm(steps - own_step), norm(own_step)).min(axis=0),
+        spread=mean(norm(steps - mean_step)),
     )
 
 
