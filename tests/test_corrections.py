@@ -222,3 +222,13 @@ def test_no_run_contradicts_a_correction(seed):
     again = track_graph(result, **options)
     assert again.corrections == result.corrections
     assert not [row for row in again.corrections if contradicts(again, row)]
+
+
+def test_a_correction_elsewhere_leaves_a_doubtful_gap_filled():
+    """With links of one frame only, the second run could not close the gap again."""
+    first = track_graph(Sequence.from_array(with_gap()))
+    unsure = first.lineage.columns | {"confidence": np.full(len(first.objects), 0.5, np.float32)}
+    first = replace(first, lineage=replace(first.lineage, columns=unsure))
+    again = corrected(first, Correction("start", *lower(0)), settings=Settings(delta_t=1))
+    assert drawn_masks(first.objects).any()
+    assert_same(again, first)

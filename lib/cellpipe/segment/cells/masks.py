@@ -14,7 +14,7 @@ from cellpipe.segment.cells.regions import Features, Regions
 
 LIKELY = 0.5  # the chance from which a region is a mask
 DOUBTFUL = 0.08  # and that from which it is a candidate
-ONE_CELL = 0.5  # the chance from which two regions are joined
+ONE_CELL = 0.35  # the chance from which two regions are joined; under a half, as unfamiliar cells tend to fall apart
 ROUNDS = 6  # of joining; each at least halves the pieces of a cell
 
 

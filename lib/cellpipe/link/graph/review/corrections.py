@@ -8,13 +8,10 @@ from cellpipe.base.groups import roots, take
 from cellpipe.link.graph.review.adapt import adapted_costs
 from cellpipe.link.graph.review.links import decided_links
 from cellpipe.link.graph.review.masks import NoMask, corrected_masks, under_places
-from cellpipe.link.graph.stages.confidence import CONFIDENCE
 from cellpipe.link.graph.tracker import Linker
 from cellpipe.masks.edit import REPAIR, drawn_masks
 from cellpipe.model import Correction, Lineage, Sequence
 from cellpipe.model.lineage import only_on
-
-SURE_LINK = 0.9  # the confidence from which a link over a gap keeps its masks, which may be outlines from the images
 
 
 def track_corrected(sequence: Sequence, new: tuple[Correction, ...], linker: Linker) -> Sequence:
@@ -78,9 +75,10 @@ def _obeyed(sequence: Sequence, rows: tuple[Correction, ...], kept: frozenset[Co
 
 
 def _with_gaps_open(sequence: Sequence, rows: tuple[Correction, ...]) -> Sequence:
-    """Without the masks drawn into the gaps of links that are in doubt. They would speak for the old links.
+    """Without the masks drawn into the gaps of links whose ends a row names. They would speak for the old links.
 
-    A drawn mask that a row names stays.
+    A drawn mask that a row names stays. So do all other gaps' masks: the repaired movie shows so few gaps that the
+    tracker would be too wary to close them again.
     """
     lineage = sequence.lineage
     if lineage is None:
@@ -88,8 +86,7 @@ def _with_gaps_open(sequence: Sequence, rows: tuple[Correction, ...]) -> Sequenc
     drawn = drawn_masks(sequence.objects)
     is_named = _marked(under_places(sequence, rows), len(drawn))
     ancestor = _ancestors(lineage.parent, passed=drawn)
-    is_sure = lineage.columns.get(CONFIDENCE, np.zeros(len(drawn))) >= SURE_LINK
-    in_doubt = ~drawn & take(~drawn, ancestor, False) & (~is_sure | is_named | is_named[ancestor])
+    in_doubt = ~drawn & take(~drawn, ancestor, False) & (is_named | is_named[ancestor])
     in_gap = np.zeros(len(drawn), bool)
     reached = lineage.parent[in_doubt]
     while len(reached := reached[drawn[reached]]):
