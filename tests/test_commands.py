@@ -35,6 +35,12 @@ def test_the_manuals_commands_run(page):
     assert float(re.findall(r"TRA +(\S+)", run(f"set -e\n{commands}").stdout.decode())[-1]) > 0.97
 
 
+def test_the_wheel_holds_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {".".join(file.parent.relative_to(ROOT / "lib").parts) for file in (ROOT / "lib").rglob("*.py")}
+    assert set(listed) == folders | {"cellpipe_tools"}
+
+
 def test_the_reference_is_current():
     assert run(f"python {ROOT}/docs/make_reference.py").stdout.decode() == (ROOT / "docs/reference.md").read_text()
 
