@@ -22,7 +22,8 @@ from cellpipe.nets.checkpoints import TrainingFiles
 from cellpipe.nets.device import choose_device
 from cellpipe.segment.cells.model import is_model
 
-PLAN = Plan(steps=50_000, batch=63, side=192, reuse=3, rate=1.2e-3)
+CPU_PLAN = Plan(steps=24_000)
+GPU_PLAN = Plan(steps=50_000, batch=63, side=192, reuse=3)
 SLICE_REACH = 4  # slices of the embryo in about a quarter of a cell
 
 
@@ -38,14 +39,15 @@ def membrane_planes():
                 yield outlined(volume[[z]], labels[z])
 
 
-def main(path, steps=PLAN.steps):
+def main(path, steps=None):
     files = TrainingFiles(path, force=True, resume=True, is_model=is_model)
     nuclei = [outlined(image[None], labels) for image, labels in open_images.nuclei()[0]]
     sources = {simulated: 0.87, Outlined(nuclei): 0.115, Outlined(list(membrane_planes())): 0.015}
     cores = allotted_cores()
     device = choose_device("auto", cores)
+    plan = GPU_PLAN if device.type == "cuda" else CPU_PLAN
     torch.manual_seed(0)
-    training = Training(CellNet(), sources, replace(PLAN, steps=int(steps)), device, cores)
+    training = Training(CellNet(), sources, replace(plan, steps=int(steps or plan.steps)), device, cores)
     train_to_files(training, files, {}, lambda line: print(line, end="\r"), print)
 
 

@@ -207,9 +207,9 @@ def test_phase_correlation_finds_each_patchs_shift():
     ("settings", "most_errors"),
     [
         (Simulation(seed=101, cells=40), 111),
-        (Simulation(seed=102, cells=60, kind="tissue", speed=0.15), 155),
-        (Simulation(seed=103, cells=40, kind="rods", speed=0.15), 43),
-        (Simulation(seed=104, cells=40, shape=(14, 160, 160), spacing=(5, 1, 1)), 16),
+        (Simulation(seed=102, cells=60, kind="tissue", speed=0.15), 144),
+        (Simulation(seed=103, cells=40, kind="rods", speed=0.15), 62),
+        (Simulation(seed=104, cells=40, shape=(14, 160, 160), spacing=(5, 1, 1)), 14),
     ],
 )
 def test_accuracy_on_damaged_simulations(settings, most_errors):

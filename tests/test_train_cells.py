@@ -10,7 +10,10 @@ import torch
 
 import cellpipe
 from cellpipe.fit.cells import fine_tune
+from cellpipe.nets.cells.examples import simulated
+from cellpipe.nets.cells.network import CellNet
 from cellpipe.nets.cells.runner import TorchRunner
+from cellpipe.nets.cells.training import Plan, Training
 from cellpipe.segment.cells import shipped_model
 from cellpipe.simulate import Simulation, simulate
 
@@ -73,6 +76,14 @@ def test_it_learns_from_volumes_and_replaces_no_foreign_file():
         fine_tune("labels.tif", "notes.onnx", images="movie.tif", steps=1, force=True)
     fine_tune("labels.tif", "mine.onnx", images="movie.tif", steps=1)
     assert len(cellpipe.segment_cells("movie.tif", model="mine.onnx", diameter=18).objects)
+
+
+def test_a_training_that_reuses_its_crops_lowers_the_loss():
+    """The plan for a GPU, at a tiny size."""
+    torch.manual_seed(0)
+    plan = Plan(steps=16, batch=8, side=32, reuse=2, rate=0.01)
+    losses = [step["border"] for step in Training(CellNet(), {simulated: 1}, plan, torch.device("cpu")).run()]
+    assert len(losses) == 16 and losses[-1] < losses[0] / 2
 
 
 def test_torch_gives_the_maps_that_onnx_runtime_does():

@@ -21,7 +21,7 @@ from cellpipe.segment.cells.frames import SLICE_REACH, Scale, unpadded
 from cellpipe.segment.cells.model import is_model, load_model
 from cellpipe.synthetic.images import Picture
 
-STEPS = 1500  # by default: a few minutes on one core
+STEPS = 300  # by default: five minutes on a core without bfloat16
 SIDE = 128  # pixels of a crop
 RATE = 5e-4  # lower than for a new network, so that it keeps what it knows
 SIMULATED_SHARE = 0.15  # of the crops, which keeps rare things in mind that two frames lack, such as mitosis
