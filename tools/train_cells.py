@@ -33,7 +33,7 @@ class Options(Reads):
         (None, None), "use only these, both included", "FIRST:LAST", type=frame_range
     )
     partial: bool = option(False, "only some cells of a frame are outlined: learn only at and around them")
-    steps: int | None = option(None, "of training (default: 1500)", "N", type=number(int, 1))
+    steps: int | None = option(None, "of training (default: 300)", "N", type=number(int, 1))
     seed: int = option(0, "of the random choices", "N", type=number(int, 0, 2**62))
     resume: bool = option(False, "go on from MODEL.resume, if it exists")
     device: str = option("auto", "cpu, cuda or cuda:N; auto is a GPU if there is one", "DEVICE")
