@@ -102,6 +102,12 @@ def test_an_empty_field_has_no_objects(kind):
     assert len(masks.objects) == len(masks.aside["candidates"]) == 0
 
 
+@pytest.mark.parametrize("side", [160, 200])
+def test_the_glow_of_an_empty_well_is_no_cell(side):
+    images = simulate(Simulation(shape=(side, side), frames=2, cells=0, seed=3)).images()
+    assert len(cellpipe.segment_cells(images, axes="TYX").objects) == 0
+
+
 def test_volumes_with_deep_voxels():
     movie = simulate(Simulation(shape=(12, 80, 80), spacing=(5, 1, 1), frames=1, cells=8, seed=5))
     masks = cellpipe.segment_cells(movie.images(), axes="TZYX")

@@ -28,6 +28,7 @@ FEW_CELLS = 1.0  # this many clear cells halve the clarity of a scale, so that a
 MISFIT = 0.9  # the logarithm of the ratio of found to assumed size that costs a scale 40 % of its score
 UNTESTED = 0.6  # how far cells count as lasting while no next frame was looked at
 LEAST_SCORE = 0.37  # below which the images show no cells at any scale
+WHOLE_FIELD = 0.45  # of a frame's area; a larger region is the glow of uneven light, and no cell
 GROWTH = 1.4  # cells whose diameter changes by more than this during the movie are followed in size
 
 
@@ -115,7 +116,7 @@ def _look(network: Network, sample: Sample, moment: int, scale: Scale, in_time: 
     lasting = np.full(count, UNTESTED)
     if following and in_time:
         lasting = mean(predict(network, following[0][0], 1, following[0][1]).foreground)
-    likely = cells.chance > LIKELY
+    likely = (cells.chance > LIKELY) & (area < WHOLE_FIELD * sample.planes[0].size * scale.zoom**2)
     return Finding(
         moment=np.full(np.count_nonzero(likely), moment),
         diameter=2 * np.sqrt(area / np.pi)[likely] / scale.zoom,
