@@ -158,14 +158,12 @@ def cellpose():
 
     network = CPnet([2, 32, 64, 128, 256], 3, 3, mkldnn=True).eval()
     network = mkldnn.to_mkldnn(network)
-    network.device = torch.device("cpu")
     frame = np.zeros((1, 700, 1100, 2), np.float32)
-    times = []
-    for _ in range(3):
+    for _ in range(2):  # the first run warms up
         began = time.perf_counter()
         run_net(network, frame, rsz=30 / 25)
-        times.append(time.perf_counter() - began)
-    print(f"Cellpose 3's network: {min(times):.2f} s a frame on {torch.get_num_threads()} threads")
+        seconds = time.perf_counter() - began
+        print(f"Cellpose 3's network: {seconds:.2f} s a frame on {torch.get_num_threads()} threads", flush=True)
 
 
 PARTS = {part.__name__.replace("_", "-"): part for part in (movies, kinds, sizes, empty, noise, volumes, fine_tuning)}

@@ -13,6 +13,7 @@ import liffile
 import nd2
 import numpy as np
 import tifffile
+from cellpipe_tools.entry import _reuse_large_blocks
 
 from cellpipe.io import Reading, open_source
 from cellpipe.io.faults import SeriesNeeded
@@ -68,6 +69,7 @@ def written_movies(folder):
 
 
 if __name__ == "__main__":
+    _reuse_large_blocks()  # as every command does
     with tempfile.TemporaryDirectory() as scratch:
         print("| File | MB | Own reader, ms | cellpipe, ms | Ratio |\n| --- | --- | --- | --- | --- |")
         for path in list(map(Path, sys.argv[1:])) or written_movies(Path(scratch)):

@@ -46,6 +46,7 @@ COMMANDS = {
     "evaluate": "evaluate result --truth truth",
     "main pipeline": "degrade full --fraction 0.05 | track-graph | evaluate --truth truth",
     "check-tracks": "check-tracks result",
+    "measure-tracks": "measure-tracks result --images images -o out.csv",
     "to CSV": "convert-tracks result -o out.csv",
     "to XML": "convert-tracks result -o out.xml",
     "report-tracks": "report-tracks result --images images -o out.html",
