@@ -45,7 +45,7 @@ def norm(vectors: np.ndarray) -> np.ndarray:
 
 
 def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The scalar products along the last axis. On so short an axis, `np.einsum` takes three times as long.
+    """The scalar products along the last axis. It is short, so a loop over it is faster than `np.einsum`.
 
     >>> dot(np.array([[1, 2], [0, 1]]), np.array([3, 4]))
     array([11,  4])

@@ -36,10 +36,11 @@ def series_in(path: Path, reading: Reading) -> list[Series]:
     names = {
         int(scene.get("Index", -1)): scene.get("Name", "") for scene in metadata.iterfind(".//Dimensions/S//Scene")
     }
+    facts = _facts(metadata)
     series = []
     for number, scene in file.czi.scenes.items():
         views = "".join(axis for axis in _VIEWS if scene.sizes.get(axis, 1) > 1)
-        open_scene = partial(_recording, file, scene, views, _facts(metadata))
+        open_scene = partial(_recording, file, scene, views, facts)
         series += split_series(names.get(number, ""), views, [scene.sizes[axis] for axis in views], views, open_scene)
     return series
 

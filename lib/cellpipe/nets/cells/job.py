@@ -14,7 +14,7 @@ from cellpipe.nets.device import memory_explained
 
 METHOD = "cells"  # as checkpoints name it
 CHECKPOINTS = 40  # in a training, at even distances
-FEWEST_STEPS = 250  # between two; about a minute on a CPU
+FEWEST_STEPS = 250  # between two; a few minutes on a CPU
 
 
 def train_to_files(

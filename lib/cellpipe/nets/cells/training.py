@@ -16,6 +16,7 @@ from cellpipe.base.parallel import ordered_map
 from cellpipe.nets.cells.examples import TARGETS, Source, example
 from cellpipe.nets.cells.muon import Muon
 from cellpipe.nets.cells.network import CellNet
+from cellpipe.nets.device import BFLOAT16_CAPABILITY
 from cellpipe.segment.cells.maps import INPUTS
 from cellpipe.synthetic.images import Dice
 
@@ -71,7 +72,7 @@ def losses(maps: Tensor, targets: Tensor) -> dict[str, Tensor]:
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware, where it makes a step three times as fast. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
+        return torch.cuda.get_device_capability(device) >= BFLOAT16_CAPABILITY
     return torch.cpu._is_avx512_bf16_supported()
 
 
@@ -133,10 +134,12 @@ class Training:
     def run(self) -> Iterator[dict[str, float]]:
         """Train, and give each step's losses."""
         steps = range(self.step, self.plan.steps)
-        for batch in ordered_map(self.new_crops, steps, self.workers) if self.plan.reuse == 1 else self._pooled(steps):
+        batches = ordered_map(self.new_crops, steps, self.workers) if self.plan.reuse == 1 else self._pooled(steps)
+        for batch in batches:
             parts = self._learn(batch.to(self.device).float())
             self.step += 1
-            yield dict(zip(parts, torch.stack(list(parts.values())).tolist()))
+            values = torch.stack(list(parts.values())).tolist()  # in one transfer from a GPU
+            yield dict(zip(parts, values))
 
     def _pooled(self, steps: range) -> Iterator[Tensor]:
         """Batches from among the recent crops, each in another flip. Processes draw these, as threads would be slow."""

@@ -116,7 +116,8 @@ def _look(network: Network, sample: Sample, moment: int, scale: Scale, in_time: 
     lasting = np.full(count, UNTESTED)
     if following and in_time:
         lasting = mean(predict(network, following[0][0], 1, following[0][1]).foreground)
-    likely = (cells.chance > LIKELY) & (area < WHOLE_FIELD * sample.planes[0].size * scale.zoom**2)
+    frame_area = sample.planes[0].size * scale.zoom**2  # in the network's pixels, as `area` is
+    likely = (cells.chance > LIKELY) & (area < WHOLE_FIELD * frame_area)
     return Finding(
         moment=np.full(np.count_nonzero(likely), moment),
         diameter=2 * np.sqrt(area / np.pi)[likely] / scale.zoom,

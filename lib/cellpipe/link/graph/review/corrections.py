@@ -86,9 +86,9 @@ def _with_gaps_open(sequence: Sequence, rows: tuple[Correction, ...]) -> Sequenc
     drawn = drawn_masks(sequence.objects)
     is_named = _marked(under_places(sequence, rows), len(drawn))
     ancestor = _ancestors(lineage.parent, passed=drawn)
-    in_doubt = ~drawn & take(~drawn, ancestor, False) & (is_named | is_named[ancestor])
+    ends_named_link = ~drawn & take(~drawn, ancestor, False) & (is_named | is_named[ancestor])
     in_gap = np.zeros(len(drawn), bool)
-    reached = lineage.parent[in_doubt]
+    reached = lineage.parent[ends_named_link]
     while len(reached := reached[drawn[reached]]):
         in_gap[reached] = True
         reached = lineage.parent[reached]
